@@ -1,0 +1,1 @@
+"""Forecasts of harmful cyanobacteria, one to four weeks ahead."""

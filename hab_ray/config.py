@@ -1,0 +1,128 @@
+"""Every setting, its default, and how a TOML file changes it."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from hab_ray.errors import SettingsError
+
+HORIZONS = (1, 2, 3, 4)
+
+THRESHOLD_SETS: dict[str, dict[str, float]] = {
+    "drinking": {"caution": 1_000, "warning": 10_000, "outbreak": 1_000_000},
+    "recreation": {"caution": 20_000, "warning": 100_000},
+}
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Preset = Literal["quick", "standard", "paper"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Target(Section):
+    """What is forecast. Its log scale is log10(1 + value / log_offset), so that 0 stays 0."""
+
+    column: str = "cells"
+    unit: str = "cells/mL"
+    log_offset: Positive = 1.0
+    thresholds: dict[str, Positive] = Field(THRESHOLD_SETS["drinking"], min_length=1, max_length=9)
+    bloom_months: tuple[Annotated[int, Field(ge=1, le=12)], ...] = (6, 7, 8, 9, 10)
+
+    @field_validator("thresholds", mode="before")
+    @classmethod
+    def _look_up_named_set(cls, value: object) -> object:
+        if isinstance(value, str) and value not in THRESHOLD_SETS:
+            raise ValueError(f"give {' or '.join(THRESHOLD_SETS)}, or a table of level = value")
+        return THRESHOLD_SETS[value] if isinstance(value, str) else value
+
+    @field_validator("thresholds")
+    @classmethod
+    def _sort_levels(cls, levels: dict[str, float]) -> dict[str, float]:
+        if len(set(levels.values())) < len(levels):
+            raise ValueError("two levels have the same threshold")
+        if "none" in levels:
+            raise ValueError('"none" names the state below the first level')
+        return dict(sorted(levels.items(), key=lambda level: level[1]))
+
+
+class Reading(Section):
+    """How files are read where they cannot say so themselves."""
+
+    columns: dict[str, str] = {}
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class StationSetting(Section):
+    """Where a station lies, for those that the built-in table lacks or gets wrong."""
+
+    name: str | None = None
+    river: str | None = None
+    order: int | None = None
+    daily: tuple[str, ...] | None = None
+
+
+class Budget(Section):
+    """How much work training does. A value left out comes from the preset."""
+
+    trials: int | None = Field(None, ge=1, le=10_000)
+    folds: int | None = Field(None, ge=1, le=50)
+    seeds: int | None = Field(None, ge=1, le=50)
+    # Scales every family's trees or epochs.
+    effort: Positive | None = None
+
+
+class Settings(Section):
+    preset: Preset = "standard"
+    seed: int = Field(0, ge=0, lt=2**31)
+    pooling: Literal["all", "station"] = "all"
+    boosters: Literal["bagged", "stacked"] = "bagged"
+    gpu: Literal["auto", "require", "off"] = "auto"
+    max_cpus: int | None = Field(None, ge=1)
+    target: Target = Target()
+    reading: Reading = Reading()
+    stations: dict[str, StationSetting] = {}
+    budget: Budget = Budget()
+
+    def updated(self, config: "Config" = None, **options: object) -> Self:
+        """These settings under a TOML file or a mapping, then under the options that are given."""
+        changes = _changes_in(config) | {k: v for k, v in options.items() if v is not None}
+        merged = self.model_dump(exclude_defaults=True)
+        for key, value in changes.items():
+            both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), dict)
+            merged[key] = {**merged[key], **value} if both_tables else value
+        try:
+            return self.model_validate(merged)
+        except ValidationError as error:
+            source = config if isinstance(config, str | Path) else "settings"
+            raise SettingsError(f"{source}: {_describe(error)}") from None
+
+
+Config = Settings | Mapping[str, Any] | str | Path | None
+
+
+def _changes_in(config: Config) -> dict[str, Any]:
+    if isinstance(config, Settings):
+        return config.model_dump(exclude_unset=True)
+    if not isinstance(config, str | Path):
+        return dict(config or {})
+    try:
+        return tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"{config}: cannot read the settings: {error.strerror}") from None
+    except ValueError as error:
+        raise SettingsError(f"{config}: not a UTF-8 TOML file: {error}") from None
+
+
+def _describe(error: ValidationError) -> str:
+    return "; ".join(
+        ".".join(map(str, fault["loc"]))
+        + ": "
+        + ("unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+        for fault in error.errors()
+    )
