@@ -48,6 +48,7 @@ def read_bytes(location: Location) -> bytes:
 
 def write_bytes(location: Location, data: bytes) -> None:
     """Write the file whole or not at all, making its folders as needed."""
+    refuse_vanishing(location)
     with _explained(location, "write"):
         if path := local_path(location):
             _write_local(path, data)
@@ -93,6 +94,16 @@ def refuse_replacing_input(out: Location, inputs: Iterable[Location]) -> None:
     for source in filter(exists, inputs):
         if any(_same_file(out, file.location) for file in list_files(source)):
             raise StorageError(f"{out}: this is an input, so choose another name for the output")
+
+
+def refuse_vanishing(out: Location) -> None:
+    """Raise if `out` lies in the copy of its working directory that Ray makes for a job."""
+    path = local_path(out)
+    if path and "/runtime_resources/working_dir_files/" in path.resolve().as_posix():
+        raise StorageError(
+            f"{out}: this lies in the job's temporary folder, which Ray deletes when the job "
+            "ends; give a URI or an absolute path"
+        )
 
 
 def _same_file(first: Location, second: Location) -> bool:
