@@ -11,6 +11,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -32,8 +33,14 @@ LONGEST_TEMPORARY_ROOT = 12
 ENDING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
+@dataclass(frozen=True)
+class Cluster:
+    # A private Ray is this machine alone, and no worker will ever join it.
+    private: bool
+
+
 @contextmanager
-def connect(settings: Settings) -> Iterator[None]:
+def connect(settings: Settings) -> Iterator[Cluster]:
     """Have a Ray for the length of the block, and leave everything as it was found.
 
     That is the caller's own, after `ray.init`; or else the cluster that RAY_ADDRESS names, as it
@@ -43,13 +50,13 @@ def connect(settings: Settings) -> Iterator[None]:
     address = os.environ.get("RAY_ADDRESS")
     with _quiet():
         if ray.is_initialized():
-            yield
+            yield Cluster(private=False)
         elif address and address != "local":
             with _joined(address):
-                yield
+                yield Cluster(private=False)
         else:
             with _private(settings):
-                yield
+                yield Cluster(private=True)
 
 
 @contextmanager
