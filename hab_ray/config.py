@@ -53,8 +53,9 @@ class Target(Section):
 class Reading(Section):
     """How files are read where they cannot say so themselves."""
 
+    # A header as the file spells it, and the variable that it holds, or "ignore".
     columns: dict[str, str] = {}
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
 
 

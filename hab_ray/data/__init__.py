@@ -1,0 +1,1 @@
+"""From files, frames and the public APIs to samples, daily values and the weekly panel."""

@@ -1,0 +1,122 @@
+"""Dates as people and spreadsheets write them."""
+
+import datetime as dt
+import re
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hab_ray.data.grids import Column, text_of
+from hab_ray.errors import DataError
+
+_ORDERS = ("dmy", "mdy", "ymd")
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, month in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (month, month[:3], month[:4])
+}
+_EXCEL_EPOCH = dt.date(1899, 12, 30)
+_EPOCH = dt.date(1970, 1, 1).toordinal()
+_NO_DAY = np.iinfo(np.int64).min
+_KOREA = dt.timezone(dt.timedelta(hours=9))
+
+_ISO = re.compile(r"(\d{4})[-./](\d\d)[-./](\d\d)", re.ASCII)
+_TIME = re.compile(r"(?:t|\s)\s*(?:오전|오후|am|pm)?\s*\d{1,2}(?::\d\d|시).*")
+_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\(\w\)|\w요일")
+_FILLER = re.compile(r"[-./,\s년월일']+|(?<=\d)(?:st|nd|rd|th)\b")
+
+
+def today() -> np.datetime64:
+    """The later of today here and in Korea, whose Monday starts on a server's Sunday."""
+    return np.datetime64(max(dt.date.today(), dt.datetime.now(_KOREA).date()))
+
+
+def parse_dates(
+    column: Column, order: str | None, locate: Callable[[int], str]
+) -> NDArray[np.datetime64]:
+    """Each cell's day, or NaT. `order` decides only what the column itself leaves open."""
+    readings = [_readings(cell) for cell in column.distinct]
+    open_cells = {at: found for at, found in enumerate(readings) if isinstance(found, dict)}
+    if open_cells:
+        order = _choose_order(open_cells, order, column, locate)
+    days = [found.get(order or "") if isinstance(found, dict) else found for found in readings]
+    numbers = [day.toordinal() - _EPOCH if day else _NO_DAY for day in days]
+    return column.spread(numbers, np.int64).view("datetime64[D]")
+
+
+def _choose_order(
+    cells: dict[int, dict[str, dt.date]],
+    setting: str | None,
+    column: Column,
+    locate: Callable[[int], str],
+) -> str:
+    fits = {order: sum(order in cell for cell in cells.values()) for order in _ORDERS}
+    best = max(_ORDERS, key=lambda order: (fits[order], order == setting))
+    for rival in _ORDERS:
+        # A stray cell that fits only another order is a slip. Many mean that orders are mixed.
+        only_rival = [at for at, cell in cells.items() if rival in cell and best not in cell]
+        mixed = len(only_rival) > 0.2 * (len(only_rival) + fits[best] - fits[rival])
+        differing = [at for at, cell in cells.items() if cell.get(rival) != cell.get(best)]
+        if not differing or not (mixed or fits[rival] == fits[best]):
+            continue
+        if setting in (best, rival):
+            return best if not mixed else str(setting)
+        row = int(np.argmax(column.codes == (only_rival or differing)[0]))
+        raise DataError(
+            f"{locate(row)}: the date {column.text(row)!r} is ambiguous: the column does not show "
+            f"which of day, month and year comes first. Set reading.date_order to "
+            f'"{best}" or "{rival}", or write dates as YYYY-MM-DD'
+        )
+    return best
+
+
+def _readings(cell: object) -> dt.date | dict[str, dt.date] | None:
+    """The day, or the day under each order of day, month and year that gives one."""
+    if isinstance(cell, dt.date):
+        return _day(cell.year, cell.month, cell.day)
+    text = text_of(cell)
+    if iso := _ISO.fullmatch(text):
+        return _day(*map(int, iso.groups()))
+    if len(text) > 60:
+        return None
+    text = _WEEKDAY.sub("", _TIME.sub("", unicodedata.normalize("NFKC", text).casefold())).strip()
+    if serial := re.fullmatch(r"([0-9]{5})(?:[.,][0-9]+)?", text):
+        return _EXCEL_EPOCH + dt.timedelta(int(serial[1]))
+    compact = re.fullmatch(r"(\d\d|\d{4})(\d\d)(\d\d)(?:\.0+)?", text) or re.fullmatch(
+        r"(\d{4})(\d\d)(\d\d)t?\d{4,6}z?", text
+    )
+    parts = compact.groups() if compact else re.findall(r"\d+|\D+", _FILLER.sub(" ", text))
+    parts = [part.strip() for part in parts if part.strip()]
+    if len(parts) != 3:
+        return None
+    year_first = len(parts[0]) == 4 and parts[0].isdecimal()
+    orders = ("ymd",) if year_first or "년" in text else _ORDERS
+    days = {order: _in_order(dict(zip(order, parts, strict=True))) for order in orders}
+    if parts[1] in _MONTHS and not year_first:
+        return days.get("dmy")
+    if len(orders) == 1 or parts[0] in _MONTHS:
+        return next(filter(None, days.values()), None)
+    return {order: day for order, day in days.items() if day} or None
+
+
+def _in_order(parts: dict[str, str]) -> dt.date | None:
+    year, month, day = parts["y"], str(_MONTHS.get(parts["m"], parts["m"])), parts["d"]
+    if not (year + month + day).isdecimal() or len(year) not in (2, 4) or len(day) > 2:
+        return None
+    if len(year) == 4:
+        return _day(int(year), int(month), int(day))
+    # Two digits are a year from 1969 to the present one.
+    full = int(year) + (1900 if int(year) >= 69 else 2000)
+    return _day(full, int(month), int(day)) if full <= today().item().year else None
+
+
+def _day(year: int, month: int, day: int) -> dt.date | None:
+    try:
+        return dt.date(year, month, day)
+    except (ValueError, OverflowError):
+        return None

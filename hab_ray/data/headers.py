@@ -1,0 +1,90 @@
+"""Where a grid's header is, and what each of its columns holds."""
+
+from dataclasses import dataclass
+
+from hab_ray.data.columns import ROLES, Vocabulary, fold
+from hab_ray.data.grids import HEAD_ROWS, Grid
+from hab_ray.data.numbers import is_number
+from hab_ray.errors import DataError
+
+_DEEPEST_HEADER = 4
+# Columns that together mark a table of hab-ray's results: forecasts, EFI, scores and trials.
+_OWN_RESULTS = (
+    {"origin", "horizon"},
+    {"referencedatetime", "prediction"},
+    {"horizon", "rmse"},
+    {"family", "loss"},
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    # Each column's header as written, and the column that holds each role or variable.
+    names: list[str]
+    positions: dict[str, int]
+    # Columns with a header that means nothing to us.
+    unknown: list[int]
+    row: int
+    first_data_row: int
+    title: str
+
+
+def is_own_result(grid: Grid) -> bool:
+    first_rows = [grid.header] if grid.header else map(grid.row, range(min(3, len(grid.widths))))
+    return any(marks <= set(map(fold, row)) for row in first_rows for marks in _OWN_RESULTS)
+
+
+def find_header(grid: Grid, vocabulary: Vocabulary, where: str) -> Header | None:
+    """The first row that names a date and something else, with the rows that continue it."""
+    if grid.header is not None:
+        return _interpret([grid.header], vocabulary, where, row=-1, title="")
+    height = len(grid.widths)
+    title: list[str] = []
+    for row in range(min(height, HEAD_ROWS)):
+        cells = grid.row(row)
+        meanings = [vocabulary.meaning(cell) if cell else None for cell in cells]
+        if "date" in meanings and sum(map(bool, cells)) > 1:
+            below = map(grid.row, range(row + 1, min(row + _DEEPEST_HEADER, height)))
+            rows = [cells]
+            for lower in below:
+                dates = {lower[at] for at, meaning in enumerate(meanings) if meaning == "date"}
+                if not dates <= {"", *cells} or any(map(is_number, lower)):
+                    break
+                rows.append(lower)
+            header = _interpret(rows, vocabulary, where, row, " ".join(title))
+            # A line such as "Date: 3 May" above the table names no other column.
+            if header and set(header.positions) - {"date", "name", "station"}:
+                return header
+        title += filter(None, cells)
+    return None
+
+
+def _interpret(
+    rows: list[list[str]], vocabulary: Vocabulary, where: str, row: int, title: str
+) -> Header | None:
+    names, unknown = [], []
+    candidates: dict[str, list[int]] = {}
+    for at, stacked in enumerate(zip(*rows, strict=True)):
+        # In a header of several rows the lowest name is the most specific.
+        written = [cell for cell in reversed(stacked) if cell] or [""]
+        names.append(next(filter(vocabulary.meaning, written), written[0]))
+        if meaning := vocabulary.meaning(names[at]):
+            candidates.setdefault(meaning, []).append(at)
+        elif names[at] and not names[at].startswith("Unnamed: "):
+            unknown.append(at)
+    candidates.pop("ignore", None)
+    if "date" not in candidates:
+        return None
+    positions = {}
+    for meaning, columns in candidates.items():
+        best, *others = sorted(columns, key=lambda at: vocabulary.rank(names[at]))
+        ranks = [vocabulary.rank(names[at]) for at in (best, *others)]
+        if others and meaning not in ROLES and not ranks[0] < 0 <= ranks[1]:
+            raise DataError(
+                f"{where}: the columns {names[best]!r} and {names[others[0]]!r} both hold "
+                f'{meaning}. Rename one, or map it to "ignore" under reading.columns'
+            )
+        if others and meaning == "station" and "name" not in candidates:
+            positions["name"] = others[0]
+        positions[meaning] = best
+    return Header(names, positions, unknown, row, row + len(rows), title)

@@ -1,0 +1,42 @@
+"""What was set aside while reading, and why."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hab_ray.data.record import SET_ASIDE_COLUMNS
+
+_TYPES = {"row": "Int64", "date": "datetime64[us]"}
+_NONE = pd.DataFrame(columns=SET_ASIDE_COLUMNS).astype(
+    {column: _TYPES.get(column, "str") for column in SET_ASIDE_COLUMNS}
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    file: str
+    # As a spreadsheet numbers a file's rows. A frame's first row is 1.
+    row: int | None = None
+    station: str = ""
+    date: object = None
+    column: str = ""
+    value: str = ""
+    reason: str
+
+
+def as_table(notes: list[Note]) -> pd.DataFrame:
+    if not notes:
+        return _NONE.copy()
+    rows = [tuple(vars(note).values()) for note in notes]
+    table = pd.DataFrame(rows, columns=SET_ASIDE_COLUMNS).astype(_NONE.dtypes)
+    return table.sort_values(["file", "row"], kind="stable", ignore_index=True)
+
+
+def describe(set_aside: pd.DataFrame, most: int = 3) -> list[str]:
+    """A line for each of the first few things set aside."""
+    lines = []
+    for note in set_aside.head(most).to_dict("records"):
+        row = "" if pd.isna(note["row"]) else f"row {note['row']}"
+        cell = f"{note['column']} {note['value']!r}" if note["value"] else note["column"]
+        lines.append(f"{', '.join(filter(None, [note['file'], row, cell]))}: {note['reason']}")
+    return lines

@@ -1,0 +1,118 @@
+"""From what a caller names to the tables in it, leaving out hab-ray's own results."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+import numpy as np
+import pandas as pd
+
+from hab_ray import storage
+from hab_ray.config import Settings
+from hab_ray.data import limits
+from hab_ray.data.columns import Vocabulary
+from hab_ray.data.grids import HEAD_ROWS, Grid, file_grids, frame_grid
+from hab_ray.data.headers import find_header, is_own_result
+from hab_ray.data.notes import Note
+from hab_ray.data.record import Record
+from hab_ray.data.tables import Table, read_table
+from hab_ray.errors import DataError
+
+_TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq"}
+# What hab-ray itself writes or is configured by, and what systems leave in folders.
+_IGNORED_ENDINGS = {".hab", ".html", ".json", ".jsonl", ".toml", ".log", ".lock", ".ini", ".db"}
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file's content held in memory. Its name is only ever shown, never opened."""
+
+    name: str
+    content: bytes
+
+
+Source = str | Path | pd.DataFrame | Upload | Record
+Sources = Source | Sequence[Source]
+
+
+def as_list(sources: Sources) -> list[Source]:
+    several = isinstance(sources, Sequence) and not isinstance(sources, str | bytes)
+    return list(sources) if several else [sources]  # type: ignore[arg-type, list-item]
+
+
+def read_tables(
+    sources: list[Source], settings: Settings, until: np.datetime64 | None
+) -> tuple[list[Table], list[Note]]:
+    vocabulary = Vocabulary.of(settings)
+    tables: list[Table] = []
+    notes: list[Note] = []
+    for grids, in_folder in _files(sources, vocabulary, notes):
+        if any(is_own_result(grid) or grid.sheet == "Columns" for grid in grids):
+            if not in_folder:
+                notes.append(
+                    Note(file=grids[0].file, reason="holds hab-ray's results, not samples")
+                )
+            continue
+        before = len(tables)
+        for grid in grids:
+            where = f"{grid.file} [{grid.sheet}]" if len(grids) > 1 else grid.file
+            if header := find_header(grid, vocabulary, where):
+                table, found = read_table(grid, header, where, settings, until)
+                tables.append(table)
+                notes += found
+            elif len(grid.widths):
+                notes.append(Note(file=where, reason=_no_header(grid, vocabulary)))
+        if len(tables) == before and not in_folder:
+            raise DataError(f"{grids[0].file}: {_no_header(grids[0], vocabulary)}")
+        limits.refuse_above(limits.ROWS, sum(len(t.rows) for t in tables), "rows", "the input")
+    return tables, notes
+
+
+def _files(
+    sources: list[Source], vocabulary: Vocabulary, notes: list[Note]
+) -> Iterator[tuple[list[Grid], bool]]:
+    """Each file's grids, and whether it merely lay in a folder."""
+    seen = set()
+    for number, source in enumerate(sources, 1):
+        if isinstance(source, pd.DataFrame):
+            yield [frame_grid("frame" if len(sources) == 1 else f"frame {number}", source)], False
+        elif isinstance(source, Upload):
+            yield file_grids(source.name, source.content, vocabulary), False
+        elif isinstance(source, str | os.PathLike):
+            for file in storage.list_files(source):
+                in_folder = file.location != str(storage.local_path(source) or source)
+                ending = PurePath(file.name).suffix.lower()
+                ignored = ending in _IGNORED_ENDINGS and (in_folder or len(sources) > 1)
+                if ignored or file.name.startswith("~$") or file.location in seen:
+                    continue
+                seen.add(file.location)
+                if in_folder and ending not in _TABLE_ENDINGS:
+                    notes.append(
+                        Note(file=file.location, reason="not a CSV, Excel or Parquet file")
+                    )
+                    continue
+                limits.refuse_above(limits.FILE_BYTES, file.size, "bytes", file.location)
+                content = storage.read_bytes(file.location)
+                yield file_grids(file.location, content, vocabulary), in_folder
+        else:
+            raise DataError(
+                f"cannot read a {type(source).__name__} here: give paths, URIs or pandas frames, "
+                "or one record on its own"
+            )
+
+
+def _no_header(grid: Grid, vocabulary: Vocabulary) -> str:
+    rows = [grid.header] if grid.header else map(grid.row, range(min(len(grid.widths), HEAD_ROWS)))
+    likeliest = max(rows, key=lambda row: sum(map(bool, row)), default=[])
+    names = [name[:40] for name in likeliest if name]
+    if not names:
+        return "is empty"
+    has_date = any(vocabulary.meaning(name) == "date" for name in names)
+    missing = (
+        f"no column of {vocabulary.target} or another variable" if has_date else "no date column"
+    )
+    return (
+        f"{missing} among {', '.join(map(repr, names[:12]))}. "
+        "The setting reading.columns can say what a column holds"
+    )
