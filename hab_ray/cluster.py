@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
@@ -31,6 +32,17 @@ from hab_ray.errors import ClusterError
 # Ray puts sockets below its folder, and a socket's path has at most 103 bytes on macOS.
 LONGEST_TEMPORARY_ROOT = 12
 ENDING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+# A killed driver cannot tidy up: Ray's agents would outlive it by a minute, its folder for good.
+SWEEPER = """
+import contextlib, shutil, sys, psutil
+processes = [psutil.Process(int(pid)) for pid in sys.argv[2:] if psutil.pid_exists(int(pid))]
+sys.stdin.read()
+for process in processes:
+    with contextlib.suppress(psutil.Error):
+        process.kill()
+psutil.wait_procs(processes, timeout=1)
+shutil.rmtree(sys.argv[1], ignore_errors=True)
+"""
 
 
 @dataclass(frozen=True)
@@ -132,7 +144,19 @@ def _private(settings: Settings) -> Iterator[None]:
                 # Under `uv run` the hook would upload the current folder and install it afresh.
                 _skip_env_hook=True,
             )
-        yield
+        pids = [str(process.pid) for process in _processes_of(folder)]
+        sweeper = subprocess.Popen(
+            [sys.executable, "-P", "-c", SWEEPER, folder, *pids],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        with sweeper:
+            try:
+                yield
+            finally:
+                sweeper.kill()
 
 
 def _skip(*_: object, **__: object) -> None:
@@ -157,13 +181,18 @@ def _init(**options: Any) -> None:
         signal.signal(signal.SIGTERM, on_terminate)
 
 
-def _stop_private(folder: str) -> None:
-    """End this Ray's processes, also those of a start that was cut short."""
+def _processes_of(folder: str) -> list[psutil.Process]:
     processes = []
     for child in psutil.Process().children():
         with suppress(psutil.Error):
             if any(folder in argument for argument in child.cmdline()):
                 processes += [child, *child.children(recursive=True)]
+    return processes
+
+
+def _stop_private(folder: str) -> None:
+    """End this Ray's processes, also those of a start that was cut short."""
+    processes = _processes_of(folder)
     try:
         ray.shutdown()
     finally:
