@@ -36,7 +36,8 @@ VARIABLES = {
         "cyanobacteria count|cyanobacteria cell count|cyanobacteria cells/mL|"
         "harmful cyanobacteria|total cyanobacteria|blue-green algae", units=_PER_VOLUME),
     "water_temp": Variable(
-        "water temperature", "수온", -2, 45, "IEM_WTRTP|temperature|temp|temp C|water temp C|wtemp"),
+        "water temperature", "수온", -2, 45,
+        "IEM_WTRTP|temperature|temp|temp C|water temp C|wtemp"),
     "ph": Variable("pH", "pH", 2, 12.5, "IEM_PH|수소이온농도"),
     "oxygen": Variable(
         "dissolved oxygen", "용존산소", 0, 40, "IEM_DOC|DO|DO mg/L|용존산소량"),
@@ -50,7 +51,8 @@ VARIABLES = {
     "nitrogen": Variable("total nitrogen", "총질소", 0, 200, "T-N|TN mg/L", units=_MICROGRAMS),
     "phosphorus": Variable("total phosphorus", "총인", 0, 50, "T-P|TP mg/L", units=_MICROGRAMS),
     "microcystis": Variable(
-        "Microcystis", "마이크로시스티스", 0, _MOST_CELLS, "IEM_BGALAGE_MICROSTS", units=_PER_VOLUME),
+        "Microcystis", "마이크로시스티스", 0, _MOST_CELLS, "IEM_BGALAGE_MICROSTS",
+        units=_PER_VOLUME),
     "anabaena": Variable(
         "Anabaena", "아나베나", 0, _MOST_CELLS, "IEM_BGALAGE_ANBA|Dolichospermum",
         units=_PER_VOLUME),
@@ -80,21 +82,22 @@ VARIABLES = {
 
 # Columns that say when and where. Each list starts with the header that wins if a table has two.
 ROLES = {
-    "date": "last_sample|CHCK_DE|조사일|조사일자|채수일|채수일자|측정일|측정일자|검사일자|sample date|"
-            "sampling date|date sampled|collection date|date|일자|날짜|년/월/일|일시|tm|datetime|"
-            "timestamp|관측일|관측일자|day|time|week",
-    "station": "SWMN_CODE|station code|station id|site code|site id|지점코드|지점번호|측정소코드|"
-               "조사지점코드|stnId|station|site|지점|조사지점|측정소|series|gauge|code|location",
-    "name": "SWMN_NM|station name|site name|지점명|측정소명|조사지점명|stnNm|댐명|보명|name|lake|"
-            "reservoir|weir",
+    "date": "last_sample|CHCK_DE|조사일|조사일자|채수일|채수일자|측정일|측정일자|검사일자|"
+            "sample date|sampling date|date sampled|collection date|date|일자|날짜|년/월/일|"
+            "일시|tm|datetime|timestamp|관측일|관측일자|day|time|week",
+    "station": "SWMN_CODE|station code|station id|site code|site id|지점코드|지점번호|"
+               "측정소코드|조사지점코드|stnId|station|site|지점|조사지점|측정소|series|gauge|"
+               "code|location",
+    "name": "SWMN_NM|station name|site name|지점명|측정소명|조사지점명|stnNm|댐명|보명|"
+            "name|lake|reservoir|weir",
     "name_ko": "name_ko",
     "place": "SWMN_DETAIL_NM|채수위치|sampling point",
     "river": "river",
     "river_order": "river_order",
     "log_cells": "log_cells",
     "simulated": "simulated",
-    "ignore": "samples|DETAIL_ADRES|RIVER_LKMH_SE|분류|번호|순번|no|index|rowno|depth|수심|replicate|"
-              "저수량|저수율|year|month|년도|월|회차",
+    "ignore": "samples|DETAIL_ADRES|RIVER_LKMH_SE|분류|번호|순번|no|index|rowno|"
+              "depth|수심|replicate|저수량|저수율|year|month|년도|월|회차",
 }
 # fmt: on
 

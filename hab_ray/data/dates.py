@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hab_ray.data.grids import Column, text_of
-from hab_ray.errors import DataError
+from hab_ray.errors import DataError, SettingsError
 
 _ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_NAMES = (
@@ -23,7 +23,7 @@ _MONTHS = {
 _EXCEL_EPOCH = dt.date(1899, 12, 30)
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NO_DAY = np.iinfo(np.int64).min
-_KOREA = dt.timezone(dt.timedelta(hours=9))
+KOREA = dt.timezone(dt.timedelta(hours=9))
 
 _ISO = re.compile(r"(\d{4})[-./](\d\d)[-./](\d\d)", re.ASCII)
 _TIME = re.compile(r"(?:t|\s)\s*(?:오전|오후|am|pm)?\s*\d{1,2}(?::\d\d|시).*")
@@ -33,7 +33,15 @@ _FILLER = re.compile(r"[-./,\s년월일']+|(?<=\d)(?:st|nd|rd|th)\b")
 
 def today() -> np.datetime64:
     """The later of today here and in Korea, whose Monday starts on a server's Sunday."""
-    return np.datetime64(max(dt.date.today(), dt.datetime.now(_KOREA).date()))
+    return np.datetime64(max(dt.date.today(), dt.datetime.now(KOREA).date()))
+
+
+def parse_day(value: object, option: str) -> dt.date:
+    """The day that an option gives. A bare year means its first of January."""
+    day = _readings(f"{value}-01-01" if re.fullmatch(r"\d{4}", str(value)) else value)
+    if not isinstance(day, dt.date) or not 1900 < day.year < 2200:
+        raise SettingsError(f"{option}: {value!r} is not a date such as 2024-08-12")
+    return day
 
 
 def parse_dates(

@@ -169,11 +169,11 @@ def _sheet_grids(name: str, content: bytes) -> Iterator[Grid]:
 
     if content.startswith(b"PK"):
         _refuse_large_workbook(name, content)
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True)
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
+        sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         columns, widths = _gather(name, ([_plain(cell) for cell in row] for row in rows))
         for (top, left), (bottom, right) in sheet.merged_cell_ranges:

@@ -24,6 +24,11 @@ class Note:
     reason: str
 
 
+def printable(text: str) -> str:
+    """Text on one line, without the control codes that a terminal would obey."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 def as_table(notes: list[Note]) -> pd.DataFrame:
     if not notes:
         return _NONE.copy()
@@ -39,4 +44,4 @@ def describe(set_aside: pd.DataFrame, most: int = 3) -> list[str]:
         row = "" if pd.isna(note["row"]) else f"row {note['row']}"
         cell = f"{note['column']} {note['value']!r}" if note["value"] else note["column"]
         lines.append(f"{', '.join(filter(None, [note['file'], row, cell]))}: {note['reason']}")
-    return lines
+    return [printable(line) for line in lines]

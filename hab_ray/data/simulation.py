@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hab_ray.data import limits
+from hab_ray.data.dates import parse_day
 from hab_ray.errors import SettingsError
 
 # A Sunday in the bloom season.
@@ -33,7 +34,7 @@ def simulate(
             f"simulate makes less than {limits.SPAN_YEARS} years, and at most "
             f"{limits.STATION_WEEKS:,} station-weeks"
         )
-    last = pd.Timestamp(end).normalize()
+    last = pd.Timestamp(parse_day(end, "end"))
     weeks = round(years * 365.25 / 7)
     days = pd.date_range(
         last - pd.Timedelta(days=last.day_of_week + 7 * weeks - 7), periods=7 * weeks
@@ -42,10 +43,9 @@ def simulate(
         _river(number, min(_STATIONS_PER_RIVER, stations - first), days, southern, seed)
         for number, first in enumerate(range(0, stations, _STATIONS_PER_RIVER), 1)
     ]
-    samples, daily = (
-        pd.concat(frames).assign(simulated="yes") for frames in zip(*rivers, strict=True)
-    )
-    return tuple(frame[frame["date"] <= last].reset_index(drop=True) for frame in (samples, daily))  # type: ignore[return-value]
+    frames = (pd.concat(parts).assign(simulated="yes") for parts in zip(*rivers, strict=True))
+    samples, daily = (frame[frame["date"] <= last].reset_index(drop=True) for frame in frames)
+    return samples, daily
 
 
 def _river(
@@ -56,7 +56,10 @@ def _river(
     summer = np.cos(2 * np.pi * (days.day_of_year.to_numpy() - 218) / 365.25) * (-1) ** southern
     monsoon = np.maximum(np.roll(summer, -12), 0) ** 4
     wet = random.random(len(days)) < 0.2 + 0.25 * monsoon
-    rain = np.round(wet * random.gamma(0.6, 9 + 22 * monsoon), 1)
+    rain = wet * random.gamma(0.6, 9 + 22 * monsoon)
+    # The record ends in a dry spell, so that one which ends in summer ends in a bloom.
+    rain[-35:] *= 0.15
+    rain = rain.round(1)
 
     # Samples are taken on Mondays, so a week's rain acts on the next week's sample.
     rain_before = np.concatenate([[0], rain.reshape(-1, 7).sum(axis=1)[:-1]])
@@ -108,7 +111,7 @@ def _bloom(
     """The true log10 of cells/mL, by week and station."""
     weeks, size = temperature.shape
     richness = np.linspace(-0.35, 0.45, _STATIONS_PER_RIVER)[-size:]
-    good_spell = _drift(random, (weeks, 1), 0.95, 0.14)
+    good_spell = _drift(random, (weeks, 1), 0.95, 0.14)[::-1]
     capacity = -0.1 + 5.2 / (1 + np.exp(-(temperature - 17.5) / 4.5)) + richness + good_spell
     shocks = random.normal(0, 0.36, (weeks, 1)) + random.normal(0, 0.36, (weeks, size))
     flushing = np.minimum(np.maximum(rain - 20, 0) / 70, 2.2)

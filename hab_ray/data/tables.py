@@ -12,7 +12,7 @@ from hab_ray.data.columns import ROLES, VARIABLES, Variable, Vocabulary, stated_
 from hab_ray.data.dates import parse_dates, today
 from hab_ray.data.grids import Column, Grid, text_of
 from hab_ray.data.headers import Header
-from hab_ray.data.notes import Note
+from hab_ray.data.notes import Note, printable
 from hab_ray.data.numbers import is_number, parse_numbers
 from hab_ray.data.record import from_log
 from hab_ray.errors import DataError
@@ -87,7 +87,9 @@ def read_table(
         rows, dates = rows[~(dates > until)], dates[~(dates > until)]
     columns = {meaning: grid.columns[at].take(rows) for meaning, at in header.positions.items()}
     measured = {name: column for name, column in columns.items() if name not in ROLES}
-    if "log_cells" in columns and vocabulary.target not in measured:
+    # A whole panel gives its target by name, and only a trimmed one by its log alone.
+    trimmed = "log_cells" in columns and "last_sample" not in header.names
+    if trimmed and vocabulary.target not in measured:
         measured["log_cells"] = columns["log_cells"]
     values = parse_numbers(
         measured,
@@ -154,8 +156,7 @@ def _labels(columns: dict[str, Column], height: int) -> tuple[list[Label], NDArr
         label_of = pd.factorize(label_of * len(column.distinct) + column.codes)[0]
     firsts = np.unique(label_of, return_index=True)[1]
     texts = (
-        {field: " ".join(column.text(at).split()) for field, column in present.items()}
-        for at in firsts
+        {field: printable(column.text(at)) for field, column in present.items()} for at in firsts
     )
     return [Label(**text) for text in texts], label_of
 
