@@ -16,68 +16,73 @@ class Variable:
     # A reading outside these bounds is a typing error or a placeholder.
     low: float
     high: float
+    # Our unit's spellings.
+    unit: str = ""
     headers: str = ""
     daily: bool = False
     # Other units that a header may state in brackets, and the factor that converts each to ours.
-    units: Mapping[str, float] = field(default_factory=dict)
+    factors: Mapping[str, float] = field(default_factory=dict)
 
 
-_MOST_CELLS = 5e7
-_PER_VOLUME = {"cells/l": 1e-3, "cells/100ml": 1e-2}
+def _count(english: str, korean: str, headers: str) -> Variable:
+    factors = {"cells/l": 1e-3, "cells/100ml": 1e-2}
+    return Variable(english, korean, 0, 5e7, "cells/mL|cell/mL|cells", headers, factors=factors)
+
+
 _MICROGRAMS = {"μg/l": 1e-3, "ug/l": 1e-3, "mg/m3": 1e-3}
 _CUBIC_FEET = {"cfs": 0.0283168, "ft3/s": 0.0283168}
 
 # fmt: off
 VARIABLES = {
-    "cyanobacteria": Variable(
-        "cyanobacteria", "유해남조류 세포수", 0, _MOST_CELLS,
+    "cyanobacteria": _count(
+        "cyanobacteria", "유해남조류 세포수",
         "cells|IEM_BGALAGE_CELL_CO|유해남조류|남조류 세포수|남조류|세포수|count|counts|cell count|"
         "cells/mL|cells per mL|cell density|cyano|cyano cells|cyanobacteria cells|"
         "cyanobacteria count|cyanobacteria cell count|cyanobacteria cells/mL|"
-        "harmful cyanobacteria|total cyanobacteria|blue-green algae", units=_PER_VOLUME),
+        "harmful cyanobacteria|total cyanobacteria|blue-green algae"),
     "water_temp": Variable(
-        "water temperature", "수온", -2, 45,
+        "water temperature", "수온", -2, 45, "°C|C",
         "IEM_WTRTP|temperature|temp|temp C|water temp C|wtemp"),
-    "ph": Variable("pH", "pH", 2, 12.5, "IEM_PH|수소이온농도"),
+    "ph": Variable("pH", "pH", 2, 12.5, "", "IEM_PH|수소이온농도"),
     "oxygen": Variable(
-        "dissolved oxygen", "용존산소", 0, 40, "IEM_DOC|DO|DO mg/L|용존산소량"),
-    "turbidity": Variable("turbidity", "탁도", 0, 5_000, "IEM_TUR|turb|turbidity NTU"),
+        "dissolved oxygen", "용존산소", 0, 40, "mg/L", "IEM_DOC|DO|DO mg/L|용존산소량"),
+    "turbidity": Variable("turbidity", "탁도", 0, 5_000, "NTU", "IEM_TUR|turb|turbidity NTU"),
     "chlorophyll": Variable(
-        "chlorophyll-a", "클로로필-a", 0, 10_000, "IEM_CHLA|Chl-a|chl|chl-a ug/L|클로로필|엽록소 a",
-        units={"mg/l": 1e3}),
+        "chlorophyll-a", "클로로필-a", 0, 10_000, "mg/m3|μg/L|ug/L",
+        "IEM_CHLA|Chl-a|chl|chl-a ug/L|클로로필|엽록소 a", factors={"mg/l": 1e3}),
     "secchi": Variable(
-        "Secchi depth", "투명도", 0, 80, "IEM_TRP|transparency|secchi m",
-        units={"cm": 0.01, "ft": 0.3048}),
-    "nitrogen": Variable("total nitrogen", "총질소", 0, 200, "T-N|TN mg/L", units=_MICROGRAMS),
-    "phosphorus": Variable("total phosphorus", "총인", 0, 50, "T-P|TP mg/L", units=_MICROGRAMS),
-    "microcystis": Variable(
-        "Microcystis", "마이크로시스티스", 0, _MOST_CELLS, "IEM_BGALAGE_MICROSTS",
-        units=_PER_VOLUME),
-    "anabaena": Variable(
-        "Anabaena", "아나베나", 0, _MOST_CELLS, "IEM_BGALAGE_ANBA|Dolichospermum",
-        units=_PER_VOLUME),
-    "oscillatoria": Variable(
-        "Oscillatoria", "오실라토리아", 0, _MOST_CELLS, "IEM_BGALAGE_OSRTRIA", units=_PER_VOLUME),
-    "aphanizomenon": Variable(
-        "Aphanizomenon", "아파니조메논", 0, _MOST_CELLS, "IEM_BGALAGE_APZO", units=_PER_VOLUME),
-    "geosmin": Variable("geosmin", "지오스민", 0, 1e5, "IEM_GEOSM"),
-    "mib": Variable("2-MIB", "2-MIB", 0, 1e5, "IEM_MIB2"),
-    "microcystin": Variable("microcystin-LR", "마이크로시스틴-LR", 0, 1e5, "IEM_MICROSTLR"),
+        "Secchi depth", "투명도", 0, 80, "m", "IEM_TRP|transparency|secchi m",
+        factors={"cm": 0.01, "ft": 0.3048}),
+    "nitrogen": Variable(
+        "total nitrogen", "총질소", 0, 200, "mg/L", "T-N|TN mg/L", factors=_MICROGRAMS),
+    "phosphorus": Variable(
+        "total phosphorus", "총인", 0, 50, "mg/L", "T-P|TP mg/L", factors=_MICROGRAMS),
+    "microcystis": _count("Microcystis", "마이크로시스티스", "IEM_BGALAGE_MICROSTS"),
+    "anabaena": _count("Anabaena", "아나베나", "IEM_BGALAGE_ANBA|Dolichospermum"),
+    "oscillatoria": _count("Oscillatoria", "오실라토리아", "IEM_BGALAGE_OSRTRIA"),
+    "aphanizomenon": _count("Aphanizomenon", "아파니조메논", "IEM_BGALAGE_APZO"),
+    "geosmin": Variable("geosmin", "지오스민", 0, 1e5, "ng/L", "IEM_GEOSM"),
+    "mib": Variable("2-MIB", "2-MIB", 0, 1e5, "ng/L", "IEM_MIB2"),
+    "microcystin": Variable(
+        "microcystin-LR", "마이크로시스틴-LR", 0, 1e5, "μg/L|ug/L", "IEM_MICROSTLR"),
     "rain_mm": Variable(
-        "rain", "강수량", 0, 2_000,
+        "rain", "강수량", 0, 2_000, "mm",
         "일강수량|sumRn|강우량|일강우량|rainfall|rainfall mm|precipitation|precipitation mm|precip|"
-        "precip mm|prcp", daily=True, units={"in": 25.4, "inches": 25.4, "cm": 10}),
-    "inflow": Variable("inflow", "유입량", 0, 3e5, "총유입량", daily=True, units=_CUBIC_FEET),
+        "precip mm|prcp", daily=True, factors={"in": 25.4, "inches": 25.4, "cm": 10}),
+    "inflow": Variable(
+        "inflow", "유입량", 0, 3e5, "m3/s", "총유입량", daily=True, factors=_CUBIC_FEET),
     "outflow": Variable(
-        "outflow", "방류량", 0, 3e5, "총방류량|total outflow|discharge|flow|유량",
-        daily=True, units=_CUBIC_FEET),
+        "outflow", "방류량", 0, 3e5, "m3/s", "총방류량|total outflow|discharge|flow|유량",
+        daily=True, factors=_CUBIC_FEET),
     "water_level": Variable(
-        "water level", "수위", -500, 6_000, "댐수위|저수위", daily=True, units={"ft": 0.3048}),
-    "air_temp": Variable("air temperature", "기온", -70, 55, "평균기온|avgTa", daily=True),
+        "water level", "수위", -500, 6_000, "m", "댐수위|저수위",
+        daily=True, factors={"ft": 0.3048}),
+    "air_temp": Variable("air temperature", "기온", -70, 55, "°C|C", "평균기온|avgTa", daily=True),
     "wind": Variable(
-        "wind speed", "풍속", 0, 80, "평균 풍속|avgWs", daily=True,
-        units={"km/h": 1 / 3.6, "mph": 0.44704}),
-    "sunshine": Variable("sunshine", "일조시간", 0, 24, "합계 일조시간|sumSsHr", daily=True),
+        "wind speed", "풍속", 0, 80, "m/s", "평균 풍속|avgWs",
+        daily=True, factors={"km/h": 1 / 3.6, "mph": 0.44704}),
+    "sunshine": Variable(
+        "sunshine", "일조시간", 0, 24, "h|hr", "합계 일조시간|sumSsHr", daily=True),
 }
 
 # Columns that say when and where. Each list starts with the header that wins if a table has two.

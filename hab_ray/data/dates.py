@@ -120,7 +120,7 @@ def _in_order(parts: dict[str, str]) -> dt.date | None:
         return _day(int(year), int(month), int(day))
     # Two digits are a year from 1969 to the present one.
     full = int(year) + (1900 if int(year) >= 69 else 2000)
-    return _day(full, int(month), int(day)) if full <= today().item().year else None
+    return _day(full, int(month), int(day)) if full <= dt.datetime.now(KOREA).year else None
 
 
 def _day(year: int, month: int, day: int) -> dt.date | None:

@@ -1,5 +1,6 @@
 """A file's bytes, or a frame, as grids of cells that do not mean anything yet."""
 
+import codecs
 import csv
 import io
 import re
@@ -19,6 +20,8 @@ from hab_ray.errors import DataError
 
 # A header is looked for in this many rows.
 HEAD_ROWS = 60
+_ENCODINGS = ("utf-8", "cp949", "cp1252", "latin-1")
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _BATCH_ROWS = 2_000
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^>]*(?<!/)>""")
 
@@ -37,7 +40,10 @@ class Column:
     def spread(self, per_distinct: Sequence[Any], dtype: Any) -> NDArray[Any]:
         return np.array(per_distinct, dtype=dtype)[self.codes]
 
-    def text(self, row: int) -> str:
+    def filled(self) -> NDArray[np.bool_]:
+        return self.spread([bool(text_of(cell)) for cell in self.distinct], bool)
+
+    def text(self, row: int | np.integer) -> str:
         return text_of(self.distinct[self.codes[row]])
 
 
@@ -71,7 +77,7 @@ def frame_grid(name: str, frame: pd.DataFrame) -> Grid:
         frame = frame.reset_index(allow_duplicates=True)
     elif isinstance(frame.index, pd.DatetimeIndex):
         frame = frame.rename_axis("date").reset_index(allow_duplicates=True)
-    limits.refuse_large_table(*frame.shape, name)
+    limits.refuse_large_table(len(frame), len(frame.columns), name)
     columns = []
     for _, values in frame.items():
         try:
@@ -86,6 +92,8 @@ def frame_grid(name: str, frame: pd.DataFrame) -> Grid:
 
 def file_grids(name: str, content: bytes, vocabulary: Vocabulary) -> list[Grid]:
     limits.refuse_above(limits.FILE_BYTES, len(content), "bytes", name)
+    if len(content) <= len(codecs.BOM_UTF8):
+        return [Grid(name, [], np.zeros(0, np.intp))]
     try:
         if content.startswith(b"PAR1"):
             return [_parquet_grid(name, content)]
@@ -103,7 +111,7 @@ def file_grids(name: str, content: bytes, vocabulary: Vocabulary) -> list[Grid]:
 def _text_grid(name: str, content: bytes, vocabulary: Vocabulary) -> Grid:
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp949", "cp1252"]).unicode_markup or ""
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
     limits.refuse_above(limits.ROWS, max(text.count("\n"), text.count("\r")), "rows", name)
     head = text[:50_000].splitlines()[:HEAD_ROWS]
 
@@ -120,10 +128,11 @@ def _text_grid(name: str, content: bytes, vocabulary: Vocabulary) -> Grid:
 
 
 def _lines(name: str, text: str) -> Iterator[str]:
-    for line in io.StringIO(text.rstrip("\x1a"), newline=""):
+    for line in _LINE.finditer(text.rstrip("\x1a")):
         # Splitting a line of millions of cells would fill the memory before its width was known.
-        limits.refuse_above(limits.LINE_LENGTH, len(line), "characters in a line", name)
-        yield line
+        length = line.end() - line.start()
+        limits.refuse_above(limits.LINE_LENGTH, length, "characters in a line", name)
+        yield line[0]
 
 
 def _gather(name: str, rows: Iterable[Sequence[Any]]) -> tuple[list[Column], NDArray[np.intp]]:

@@ -30,6 +30,11 @@ class Header:
 
 
 def is_own_result(grid: Grid) -> bool:
+    if grid.sheet == "Columns":
+        # The forecast workbook explains its columns there. A user's own legend names no origin.
+        cells = {fold(cell) for column in grid.columns for cell in column.distinct}
+        if cells >= {"origin", "horizon"}:
+            return True
     first_rows = [grid.header] if grid.header else map(grid.row, range(min(3, len(grid.widths))))
     return any(marks <= set(map(fold, row)) for row in first_rows for marks in _OWN_RESULTS)
 
@@ -47,8 +52,8 @@ def find_header(grid: Grid, vocabulary: Vocabulary, where: str) -> Header | None
             below = map(grid.row, range(row + 1, min(row + _DEEPEST_HEADER, height)))
             rows = [cells]
             for lower in below:
-                dates = {lower[at] for at, meaning in enumerate(meanings) if meaning == "date"}
-                if not dates <= {"", *cells} or any(map(is_number, lower)):
+                dates = "".join(c for c, m in zip(lower, meanings, strict=True) if m == "date")
+                if any(map(str.isdigit, dates)) or any(map(is_number, lower)):
                     break
                 rows.append(lower)
             header = _interpret(rows, vocabulary, where, row, " ".join(title))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from hab_ray.data import limits
 from hab_ray.data.columns import VARIABLES
 from hab_ray.data.notes import Note
-from hab_ray.data.tables import Table
+from hab_ray.data.table import Table
 
-STRAY_REASON = "more than three years from all other dates"
-_STRAY_GAP = np.timedelta64(3 * 365, "D")
+STRAY_REASON = "more than two years from all other dates"
+_STRAY_GAP = np.timedelta64(2 * 365, "D")
 _STRAY_DAYS = 2
 _DAYS = 1 << 20  # more than there are from 1900 on, so that a place and a day make one number
 

@@ -28,7 +28,9 @@ def overlay(base: Record, extra: Record) -> Record:
     known = {station.code: station for station in base.stations}
     added = {s.code: s for s in matched.values() if s.code not in known and s.code in present}
     stations = in_river_order((known | added).values())
-    if added or len(extra.daily):
+    if added:
+        stations = feed(stations, base.daily["series"].unique(), fixed=known)
+    if len(extra.daily):
         series = {codes.get(name, name) for name in extra.daily["series"].unique()}
         stations = feed(stations, series)
         used = {name for station in stations for name in station.daily}

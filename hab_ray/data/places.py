@@ -9,7 +9,7 @@ import numpy as np
 from hab_ray.config import Settings
 from hab_ray.data.record import Station
 from hab_ray.data.stations import BUILT_IN, RIVERS_KO, has_one_place, name_key, only, spellings
-from hab_ray.data.tables import Label, Table
+from hab_ray.data.table import Label, Table
 from hab_ray.errors import DataError
 
 # The station of a table that names none. It is the same for every file, so that a model trained
@@ -29,7 +29,8 @@ def phrases(text: str) -> set[str]:
     """Each run of up to four words in a title or a file name, folded."""
     words = re.findall(r"[^\W_]+", text)[:60]
     runs = (words[at : at + size] for at in range(len(words)) for size in range(1, 5))
-    return {name_key(" ".join(run)) for run in runs}
+    # A bare number is a year or a copy's number, not a place.
+    return {key for run in runs if not (key := name_key(" ".join(run))).isdecimal()}
 
 
 def river_named(text: str) -> str:
@@ -45,6 +46,16 @@ def in_river_order(stations: Iterable[Station]) -> tuple[Station, ...]:
     return tuple(sorted(stations, key=position))
 
 
+def _oldest_first(tables: list[Table]) -> list[Label]:
+    """A station keeps its earliest spelling, whatever the order of files and whatever is added."""
+    dated: list[tuple[int, Label]] = []
+    for table in tables:
+        firsts = np.full(len(table.labels), np.iinfo(np.int64).max)
+        np.minimum.at(firsts, table.label_of, table.dates.astype(np.int64))
+        dated += zip(firsts.tolist(), table.labels, strict=True)
+    return list(dict.fromkeys(label for _, label in sorted(dated) if label.text))
+
+
 class Directory:
     """The built-in stations, then those that the tables and the settings add."""
 
@@ -52,16 +63,15 @@ class Directory:
         self.stations = dict(BUILT_IN)
         self._codes = dict(_BUILT_IN_CODES)
         self._names = dict(_BUILT_IN_NAMES)
-        labels = {label for table in tables for label in table.labels if label.text}
-        # Rows with both a code and a name teach the names that other rows go by. Sorting makes
-        # the outcome independent of the order of files and rows.
-        for label in sorted(labels):
+        labels = _oldest_first(tables)
+        # Rows with both a code and a name teach the names that other rows go by.
+        for label in labels:
             if label.station and (label.name or label.name_ko) and not self._matches(label):
                 self._add(label)
         for text, setting in settings.stations.items():
             if setting.name and not self._matches(Label(text)):
                 self._add(Label(text, setting.name))
-        for label in sorted(labels, key=lambda label: (not label.river, label)):
+        for label in sorted(labels, key=lambda label: not label.river):
             if not self._matches(label):
                 self._add(label)
         for text, setting in settings.stations.items():
@@ -86,8 +96,8 @@ class Directory:
         return codes
 
     def _matches(self, label: Label) -> list[Station]:
-        if code := self._codes.get(name_key(label.station)):
-            # A lake's code with several sampling points is one station, as NIER has it.
+        code = self._codes.get(name_key(label.station))
+        if code and (code in BUILT_IN or label.text == label.station):
             return [self.stations[code]]
         first = label.station or label.name or label.name_ko
         whole = name_key(f"{first} {label.place}".strip())
@@ -100,7 +110,7 @@ class Directory:
         name = f"{label.name} {label.place}".strip() if label.name else ""
         code = label.text
         order = int(label.river_order) if re.fullmatch(r"[0-9]{1,9}", label.river_order) else None
-        river = label.river or (label.name if label.place else "")
+        river = label.river or ((label.name or label.station) if label.place else "")
         name_ko = label.name_ko or name or code
         return self._enter(Station(code, name or code, name_ko, river_named(river), order))
 

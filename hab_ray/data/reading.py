@@ -16,7 +16,7 @@ from hab_ray.data.record import Record, Station
 from hab_ray.data.series import feed, series_names, unfed_note
 from hab_ray.data.sources import Sources, Upload, as_list, read_tables
 from hab_ray.data.stations import find_station
-from hab_ray.data.tables import Table
+from hab_ray.data.table import Table
 from hab_ray.errors import DataError
 
 __all__ = ["Sources", "Upload", "overlay", "read_record"]

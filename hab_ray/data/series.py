@@ -7,7 +7,7 @@ from hab_ray.data.notes import Note
 from hab_ray.data.places import phrases, river_named
 from hab_ray.data.record import Station
 from hab_ray.data.stations import RIVERS_KO, SERIES_NAMES, name_key, spellings
-from hab_ray.data.tables import Label, Table
+from hab_ray.data.table import Label, Table
 
 UNNAMED = "unnamed"
 _KNOWN = {
@@ -63,7 +63,7 @@ def _river_keys(station: Station) -> set[str]:
 
 def _wanted(stations: Collection[Station]) -> dict[str, str]:
     """The series that would feed some station, by each folded name."""
-    wanted = {}
+    wanted: dict[str, str] = {}
     for station in stations:
         wanted |= dict.fromkeys(spellings(station), station.code)
         wanted |= dict.fromkeys(_river_keys(station), station.river)
@@ -88,7 +88,7 @@ def _hinted(table: Table, stations: Collection[Station]) -> str:
     if any(station.daily for station in stations):
         wanted |= _KNOWN
     for hint in (title, *names):
-        found = {wanted[key] for key in phrases(hint) if key in wanted and not key.isdecimal()}
+        found = {wanted[key] for key in phrases(hint) if key in wanted}
         found = (found & SERIES_NAMES.keys()) or found
         if len(found) == 1:
             return found.pop()

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,11 @@ from hab_ray.data import limits
 from hab_ray.data.columns import Vocabulary
 from hab_ray.data.grids import HEAD_ROWS, Grid, file_grids, frame_grid
 from hab_ray.data.headers import find_header, is_own_result
-from hab_ray.data.notes import Note
+from hab_ray.data.notes import Note, printable
+from hab_ray.data.numbers import is_number
 from hab_ray.data.record import Record
-from hab_ray.data.tables import Table, read_table
+from hab_ray.data.rows import read_table
+from hab_ray.data.table import Table
 from hab_ray.errors import DataError
 
 _TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq"}
@@ -32,13 +35,14 @@ class Upload:
     content: bytes
 
 
-Source = str | Path | pd.DataFrame | Upload | Record
-Sources = Source | Sequence[Source]
+Source: TypeAlias = str | Path | pd.DataFrame | Upload | Record
+Sources: TypeAlias = Source | Sequence[Source]
 
 
 def as_list(sources: Sources) -> list[Source]:
-    several = isinstance(sources, Sequence) and not isinstance(sources, str | bytes)
-    return list(sources) if several else [sources]  # type: ignore[arg-type, list-item]
+    if isinstance(sources, Sequence) and not isinstance(sources, str):
+        return list(sources)
+    return [sources]
 
 
 def read_tables(
@@ -48,7 +52,7 @@ def read_tables(
     tables: list[Table] = []
     notes: list[Note] = []
     for grids, in_folder in _files(sources, vocabulary, notes):
-        if any(is_own_result(grid) or grid.sheet == "Columns" for grid in grids):
+        if any(map(is_own_result, grids)):
             if not in_folder:
                 notes.append(
                     Note(file=grids[0].file, reason="holds hab-ray's results, not samples")
@@ -61,7 +65,7 @@ def read_tables(
                 table, found = read_table(grid, header, where, settings, until)
                 tables.append(table)
                 notes += found
-            elif len(grid.widths):
+            elif any(is_number(cell) for column in grid.columns for cell in column.distinct):
                 notes.append(Note(file=where, reason=_no_header(grid, vocabulary)))
         if len(tables) == before and not in_folder:
             raise DataError(f"{grids[0].file}: {_no_header(grids[0], vocabulary)}")
@@ -73,33 +77,44 @@ def _files(
     sources: list[Source], vocabulary: Vocabulary, notes: list[Note]
 ) -> Iterator[tuple[list[Grid], bool]]:
     """Each file's grids, and whether it merely lay in a folder."""
-    seen = set()
+    seen: set[str] = set()
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame):
             yield [frame_grid("frame" if len(sources) == 1 else f"frame {number}", source)], False
         elif isinstance(source, Upload):
-            yield file_grids(source.name, source.content, vocabulary), False
+            yield file_grids(printable(source.name), source.content, vocabulary), False
         elif isinstance(source, str | os.PathLike):
+            notes += _unread_folders(source, sources)
             for file in storage.list_files(source):
                 in_folder = file.location != str(storage.local_path(source) or source)
-                ending = PurePath(file.name).suffix.lower()
+                shown, ending = printable(file.location), PurePath(file.name).suffix.lower()
                 ignored = ending in _IGNORED_ENDINGS and (in_folder or len(sources) > 1)
                 if ignored or file.name.startswith("~$") or file.location in seen:
                     continue
                 seen.add(file.location)
                 if in_folder and ending not in _TABLE_ENDINGS:
-                    notes.append(
-                        Note(file=file.location, reason="not a CSV, Excel or Parquet file")
-                    )
+                    notes.append(Note(file=shown, reason="not a CSV, Excel or Parquet file"))
                     continue
-                limits.refuse_above(limits.FILE_BYTES, file.size, "bytes", file.location)
-                content = storage.read_bytes(file.location)
-                yield file_grids(file.location, content, vocabulary), in_folder
+                limits.refuse_above(limits.FILE_BYTES, file.size, "bytes", shown)
+                yield file_grids(shown, storage.read_bytes(file.location), vocabulary), in_folder
         else:
             raise DataError(
                 f"cannot read a {type(source).__name__} here: give paths, URIs or pandas frames, "
                 "or one record on its own"
             )
+
+
+def _unread_folders(source: str | Path, sources: list[Source]) -> list[Note]:
+    """Folders inside a folder are not read, which matters if they hold tables and are no run."""
+    folder = storage.local_path(source)
+    inside = {
+        file.parent
+        for file in (folder.glob("[!.]*/*") if folder else ())
+        if file.suffix.lower() in _TABLE_ENDINGS and file.name not in ("scores.csv", "trials.csv")
+    }
+    inside -= {storage.local_path(named) for named in sources if isinstance(named, str | Path)}
+    reason = "a folder inside a folder is read only if it is named too"
+    return [Note(file=printable(str(path)), reason=reason) for path in sorted(inside)]
 
 
 def _no_header(grid: Grid, vocabulary: Vocabulary) -> str:

@@ -1,79 +1,24 @@
-"""One grid read as a table: a place, a day and checked values in each row."""
-
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+"""The rows under a header, read into a table or set aside."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from hab_ray.config import Settings
-from hab_ray.data.columns import ROLES, VARIABLES, Variable, Vocabulary, stated_unit, without_unit
+from hab_ray.data import limits
+from hab_ray.data.columns import ROLES, VARIABLES, Vocabulary, without_unit
 from hab_ray.data.dates import parse_dates, today
 from hab_ray.data.grids import Column, Grid, text_of
 from hab_ray.data.headers import Header
 from hab_ray.data.notes import Note, printable
 from hab_ray.data.numbers import is_number, parse_numbers
-from hab_ray.data.record import from_log
+from hab_ray.data.table import Label, Table
+from hab_ray.data.values import checked, without_units
 from hab_ray.errors import DataError
 
-_PLACEHOLDERS = np.array([8888888, 88888888, 888888888, 9999999, 99999999, 999999999])
-_ANY_TARGET = Variable("", "", 0, 1e15)
+_LONGEST_NAME = 200
 _FIRST_DAY = np.datetime64("1900-01-01")
 _DAILY = {name for name, variable in VARIABLES.items() if variable.daily}
-
-
-class Label(NamedTuple):
-    """What a row says about where it was measured."""
-
-    station: str = ""
-    name: str = ""
-    place: str = ""
-    name_ko: str = ""
-    river: str = ""
-    river_order: str = ""
-
-    @property
-    def text(self) -> str:
-        return self.station or f"{self.name} {self.place}".strip() or self.name_ko
-
-
-@dataclass(frozen=True)
-class Table:
-    where: str
-    # The title, sheet name and file name, which may say where an unlabelled table belongs.
-    hints: tuple[str, str, str]
-    labels: list[Label]
-    label_of: NDArray[np.intp]
-    rows: NDArray[np.intp]
-    dates: NDArray[np.datetime64]
-    samples: dict[str, NDArray[np.float64]]
-    daily: dict[str, NDArray[np.float64]]
-    is_panel: bool
-    simulated: bool
-
-    def take(self, keep: NDArray[Any]) -> "Table":
-        label_of, used = pd.factorize(self.label_of[keep])
-        return replace(
-            self,
-            labels=[self.labels[at] for at in used],
-            label_of=label_of,
-            rows=self.rows[keep],
-            dates=self.dates[keep],
-            samples={name: values[keep] for name, values in self.samples.items()},
-            daily={name: values[keep] for name, values in self.daily.items()},
-        )
-
-    def note(self, at: int, reason: str, column: str = "", value: str = "") -> Note:
-        return Note(
-            file=self.where,
-            row=int(self.rows[at]),
-            station=self.labels[self.label_of[at]].text,
-            date=self.dates[at],
-            column=column,
-            value=value,
-            reason=reason,
-        )
 
 
 def read_table(
@@ -92,13 +37,16 @@ def read_table(
     if trimmed and vocabulary.target not in measured:
         measured["log_cells"] = columns["log_cells"]
     values = parse_numbers(
-        measured,
+        {
+            name: without_units(column, name, header.names[header.positions[name]])
+            for name, column in measured.items()
+        },
         {"cyanobacteria"},
         grid.delimiter,
         settings.reading.decimal,
         lambda at: f"{where}, row {rows[at] + 1}",
     )
-    labels, label_of = _labels(columns, len(rows))
+    labels, label_of = _labels(columns, len(rows), where)
     marks = columns["simulated"].distinct if "simulated" in columns else []
     table = Table(
         where=where,
@@ -117,11 +65,9 @@ def read_table(
     for name, numbers in values.items():
         written = header.names[header.positions[name]]
         if name == "rain_mm" and _is_kma(header):
-            numbers[
-                measured[name].spread([not text_of(c) for c in measured[name].distinct], bool)
-            ] = 0
+            numbers[~measured[name].filled()] = 0
         is_target = name in (vocabulary.target, "log_cells")
-        numbers, faults = _checked(name, numbers, written, is_target, settings)
+        numbers, faults = checked(numbers, name, written, settings.target if is_target else None)
         for reason, faulty in faults.items():
             for at in np.flatnonzero(faulty & usable):
                 notes.append(table.note(at, reason, written, measured[name].text(at)))
@@ -130,7 +76,10 @@ def read_table(
         kind["cells" if is_target else name] = numbers
     if not table.samples:
         _refuse_hourly(table, columns["date"], usable)
-    return table.take(usable & held), notes + _unknown_columns(grid, header, rows[usable], where)
+    table = table.take(usable & held)
+    return table, notes + _unnamed_sites(table, grid, header) + _unknown_columns(
+        grid, header, rows[usable], where
+    )
 
 
 def _dates(
@@ -149,16 +98,23 @@ def _dates(
     return dates
 
 
-def _labels(columns: dict[str, Column], height: int) -> tuple[list[Label], NDArray[np.intp]]:
+def _labels(
+    columns: dict[str, Column], height: int, where: str
+) -> tuple[list[Label], NDArray[np.intp]]:
     present = {field: columns[field] for field in Label._fields if field in columns}
     label_of = np.zeros(height, np.intp)
     for column in present.values():
         label_of = pd.factorize(label_of * len(column.distinct) + column.codes)[0]
     firsts = np.unique(label_of, return_index=True)[1]
-    texts = (
-        {field: printable(column.text(at)) for field, column in present.items()} for at in firsts
-    )
+    limits.refuse_above(limits.STATIONS, len(firsts), "stations", where)
+    texts = ({field: _name(column.text(at)) for field, column in present.items()} for at in firsts)
     return [Label(**text) for text in texts], label_of
+
+
+def _name(text: str) -> str:
+    """A spreadsheet may have written station 143 as 143.0."""
+    whole = text.removesuffix(".0")
+    return whole if whole.isdecimal() else printable(text)[:_LONGEST_NAME]
 
 
 def _usable_rows(
@@ -195,37 +151,9 @@ def _overflowing(
     widths = grid.widths[rows]
     filled = np.zeros(len(rows), bool)
     for column in grid.columns[width:]:
-        filled |= column.spread([bool(text_of(cell)) for cell in column.distinct], bool)[rows]
+        filled |= column.filled()[rows]
     usual = np.bincount(widths[dated], minlength=1).argmax()
     return filled | (widths > max(width, usual))
-
-
-def _checked(
-    name: str, numbers: NDArray[np.float64], written: str, is_target: bool, settings: Settings
-) -> tuple[NDArray[np.float64], dict[str, NDArray[np.bool_]]]:
-    """The values in our units and without the impossible ones, and those by their reason."""
-    variable = VARIABLES.get(name, _ANY_TARGET)
-    unreadable = np.isinf(numbers)
-    placeholder = (numbers[:, None] == _PLACEHOLDERS).any(axis=1)
-    unit = stated_unit(written)
-    if name == "log_cells":
-        numbers = from_log(np.minimum(numbers, 99), settings.target)
-    elif name.endswith("_temp") and unit in ("°f", "f", "degf"):
-        numbers = (numbers - 32) / 1.8
-    elif is_target and unit == stated_unit(f"({settings.target.unit})"):
-        variable = _ANY_TARGET if unit in variable.units else variable
-    else:
-        numbers = numbers * variable.units.get(unit, 1)
-    low = max(variable.low, 0) if is_target else variable.low
-    impossible = (numbers < low) | (numbers > variable.high)
-    faults = {
-        "not a number": unreadable,
-        "a placeholder": placeholder,
-        f"impossible: outside {low:,.10g} to {variable.high:,.10g}": (
-            impossible & ~unreadable & ~placeholder
-        ),
-    }
-    return np.where(unreadable | placeholder | impossible, np.nan, numbers), faults
 
 
 def _is_kma(header: Header) -> bool:
@@ -238,6 +166,28 @@ def _refuse_hourly(table: Table, date: Column, usable: NDArray[np.bool_]) -> Non
     days = len(np.unique(table.dates[usable]))
     if len(np.unique(date.codes[usable])) > 2 * days:
         raise DataError(f"{table.where}: has several times a day; give one row a day")
+
+
+def _unnamed_sites(table: Table, grid: Grid, header: Header) -> list[Note]:
+    """Several rows on most days, and no station column, may be several sites."""
+    days = table.dates.astype(np.int64)
+    count = len(np.unique(days))
+    if any(label.text for label in table.labels) or len(days) <= 1.5 * count:
+        return []
+    for at in header.unknown:
+        column = grid.columns[at].take(table.rows - 1)
+        splits_days = len(np.unique(days * len(column.distinct) + column.codes)) > 1.5 * count
+        if splits_days and len(column.distinct) <= len(days) / 3:
+            name = header.names[at]
+            raise DataError(
+                f"{table.where}: there is no station column, and {name!r} tells apart rows of one "
+                f'day. Under reading.columns, set "{name}" to "station", or to "ignore" to '
+                "average them"
+            )
+    if {"depth", "수심", "replicate"} & set(map(without_unit, header.names)):
+        return []
+    reason = "most days have several rows and no station is named, so they were averaged"
+    return [Note(file=table.where, reason=reason)]
 
 
 def _unknown_columns(grid: Grid, header: Header, rows: NDArray[np.intp], where: str) -> list[Note]:
