@@ -11,7 +11,15 @@ from moto.server import ThreadedMotoServer
 from hab_ray import storage
 from hab_ray.errors import StorageError
 
-AWKWARD_NAMES = ["with space.csv", "낙동강.csv", "[2024].csv", "a*.csv", "a?.csv", "a::b.csv", "50%20#.csv"]
+AWKWARD_NAMES = [
+    "with space.csv",
+    "낙동강.csv",
+    "[2024].csv",
+    "a*.csv",
+    "a?.csv",
+    "a::b.csv",
+    "50%20#.csv",
+]
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,61 @@
+"""The commands that train."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import typer
+
+from hab_ray.cli.options import ConfigFile, Files
+
+
+def demo() -> None: ...
+
+
+def train(
+    files: Files,
+    out: Annotated[str, typer.Option(metavar="RUN", help="The run folder, by path or URI.")],
+    until: Annotated[
+        datetime | None,
+        typer.Option(metavar="DATE", formats=["%Y-%m-%d"], help="Use nothing after this day."),
+    ] = None,
+    preset: Annotated[
+        Literal["quick", "standard", "paper"] | None,
+        typer.Option(help="How much work to do; by default standard."),
+    ] = None,
+    pooling: Annotated[
+        Literal["all", "station"] | None,
+        typer.Option(help="One model for all stations, by default, or one for each."),
+    ] = None,
+    config: ConfigFile = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="S", help="The same seed gives the same model.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace another run, once this one is whole.")
+    ] = False,
+) -> None:
+    """Search, bootstrap, assemble and evaluate a model. The same command resumes a cut run."""
+    import pandas as pd
+
+    from hab_ray import storage
+    from hab_ray.cli.data import report_set_aside
+    from hab_ray.cli.tables import print_held_out
+    from hab_ray.config import Settings
+    from hab_ray.data.reading import read_record
+    from hab_ray.training.run_folder import MODEL, TABLES_AND_PAGES
+
+    settings = Settings().updated(config, preset=preset, pooling=pooling, seed=seed)
+    storage.refuse_vanishing(out)
+    for name in TABLES_AND_PAGES:
+        storage.refuse_replacing_input(storage.join(out, name), files)
+    record = read_record(files, settings, until=pd.Timestamp(until) if until else None)
+    report_set_aside(record)
+
+    # Only now, so that a bad file is refused without the seconds that importing Ray takes.
+    from hab_ray.training import pipeline
+
+    print_held_out(pipeline.train(record, settings, out, overwrite, progress=True))
+    print(f"The model is {storage.join(out, MODEL)}")
+
+
+def reproduce() -> None: ...

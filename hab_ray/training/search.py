@@ -1,0 +1,114 @@
+"""The search: every family's study, for every group, at the same time."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields
+from threading import Event
+
+import pandas as pd
+
+from hab_ray.cluster import environment
+from hab_ray.training import tasks
+from hab_ray.training.ledger import Ledger
+from hab_ray.training.placement import Placement, Timing
+from hab_ray.training.plan import Plan
+from hab_ray.training.progress import Progress
+from hab_ray.training.studies import BatchedStudy, Trial
+from hab_ray.training.tuner import TUNE_ENVIRONMENT, run_studies
+
+SECONDS_BETWEEN_GPU_CHECKS = 2
+TIMING_COLUMNS = [field.name for field in fields(Timing)]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    trials: pd.DataFrame
+    # By group and family. The slowest comes first, so that its fits do not start last.
+    best_params: dict[tuple[str, str], dict]
+
+
+class LeaveTune(Exception):
+    """Ends an experiment early. Its unfinished trials go back to their studies."""
+
+
+def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress) -> SearchResult:
+    total = sum(study.trials for study in plan.studies())
+    with progress.stage("search", total, "trials") as report, environment(**TUNE_ENVIRONMENT):
+        studies = [
+            BatchedStudy(study, tasks.search_space(plan.groups[study.group], study.family), ledger)
+            for study in plan.studies()
+        ]
+        # More than one round only if the cluster loses its last GPU.
+        while unfinished := [study for study in studies if not study.finished]:
+            _run_side_by_side(
+                unfinished, placement, lambda: report(sum(len(s.trials) for s in studies))
+            )
+    trials = [study.trials[number] for study in studies for number in sorted(study.trials)]
+    if failed := [trial for trial in trials if trial.error]:
+        progress.note(f"{len(failed)} of {total} trials failed, the first with {failed[0].error}")
+    if any(t.timing and t.timing.gpu_share and t.timing.device == "cpu" for t in trials):
+        progress.note("The network was given a GPU that torch cannot use, and ran on a CPU.")
+    best = sorted((s.best() for s in studies), key=lambda t: -t.timing.seconds if t.timing else 0)
+    return SearchResult(
+        _table(trials), {(t.proposal.group, t.proposal.family): t.proposal.params for t in best}
+    )
+
+
+def _run_side_by_side(
+    studies: Sequence[BatchedStudy], placement: Placement, report: Callable[[], None]
+) -> None:
+    """One experiment for CPUs and one for GPUs: Tune reuses actors only among equal requests."""
+    on_gpu = {family: placement.on_gpu(family) for family in {s.study.family for s in studies}}
+    lanes = {
+        gpu: lane
+        for gpu in (True, False)
+        if (lane := [study for study in studies if on_gpu[study.study.family] == gpu])
+    }
+    cap = placement.max_cpus
+    gpu_cap = cap and (cap // 4 or 1 if len(lanes) > 1 else cap)
+    cpu_cap = cap and (cap - gpu_cap or 1 if gpu_cap and len(lanes) > 1 else cap)
+    cancelled = Event()
+
+    def run(gpu: bool) -> None:
+        checked = time.monotonic()
+
+        def each_step() -> None:
+            nonlocal checked
+            if cancelled.is_set():
+                raise LeaveTune
+            if gpu and time.monotonic() - checked > SECONDS_BETWEEN_GPU_CHECKS:
+                checked = time.monotonic()
+                if not placement.on_gpu(lanes[gpu][0].study.family):
+                    raise LeaveTune
+
+        with suppress(LeaveTune):
+            run_studies(lanes[gpu], placement, gpu, gpu_cap if gpu else cpu_cap, each_step)
+
+    with ThreadPoolExecutor(min(len(lanes), cap or 2)) as threads:
+        try:
+            running = {threads.submit(run, gpu) for gpu in lanes}
+            while running:
+                ended, running = wait(running, timeout=0.2, return_when=FIRST_EXCEPTION)
+                for experiment in ended:
+                    experiment.result()
+                report()
+        finally:
+            cancelled.set()
+
+
+def _table(trials: Sequence[Trial]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "station": trial.proposal.group,
+            "family": trial.proposal.family,
+            "trial": trial.proposal.number,
+            "status": "failed" if trial.error else "ok",
+            "loss": trial.loss,
+            **(asdict(trial.timing) if trial.timing else dict.fromkeys(TIMING_COLUMNS)),
+            "error": trial.error,
+            **trial.proposal.params,
+        }
+        for trial in trials
+    )
