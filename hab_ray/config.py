@@ -1,15 +1,18 @@
 """Every setting, its default, and how a TOML file changes it."""
 
+import re
 import tomllib
 from collections.abc import Mapping
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hab_ray.errors import SettingsError
 
 HORIZONS = (1, 2, 3, 4)
+QUANTILE_LEVELS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 THRESHOLD_SETS: dict[str, dict[str, float]] = {
     "drinking": {"caution": 1_000, "warning": 10_000, "outbreak": 1_000_000},
@@ -49,6 +52,12 @@ class Target(Section):
             raise ValueError('"none" names the state below the first level')
         return dict(sorted(levels.items(), key=lambda level: level[1]))
 
+    @model_validator(mode="after")
+    def _keep_cell_defaults_for_cells(self) -> Self:
+        if self.column != "cells" and not {"unit", "thresholds"} <= self.model_fields_set:
+            raise ValueError("a target other than the cell count needs its unit and thresholds")
+        return self
+
 
 class Reading(Section):
     """How files are read where they cannot say so themselves."""
@@ -83,6 +92,8 @@ class Settings(Section):
     seed: int = Field(0, ge=0, lt=2**31)
     pooling: Literal["all", "station"] = "all"
     boosters: Literal["bagged", "stacked"] = "bagged"
+    # A backtest counts a chance of an alert this high, or higher, as a call.
+    call_chance: float = Field(0.5, gt=0, lt=1)
     gpu: Literal["auto", "require", "off"] = "auto"
     max_cpus: int | None = Field(None, ge=1)
     target: Target = Target()
@@ -90,10 +101,15 @@ class Settings(Section):
     stations: dict[str, StationSetting] = {}
     budget: Budget = Budget()
 
+    @property
+    def apart(self) -> bool:
+        """Whether each station has members of its own, as in the paper."""
+        return self.pooling == "station" or self.preset == "paper"
+
     def updated(self, config: "Config" = None, **options: object) -> Self:
         """These settings under a TOML file or a mapping, then under the options that are given."""
         changes = _changes_in(config) | {k: v for k, v in options.items() if v is not None}
-        merged = self.model_dump(exclude_defaults=True)
+        merged = self.model_dump(exclude_unset=True)
         for key, value in changes.items():
             both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), dict)
             merged[key] = {**merged[key], **value} if both_tables else value
@@ -127,3 +143,13 @@ def _describe(error: ValidationError) -> str:
         + ("unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"])
         for fault in error.errors()
     )
+
+
+def parse_day(value: date | str, option: str) -> datetime:
+    """Midnight of a date, or of text that starts with the year."""
+    if isinstance(value, date):
+        return datetime(value.year, value.month, value.day)
+    try:
+        return datetime.strptime(re.sub(r"[./]", "-", value.strip()), "%Y-%m-%d")
+    except ValueError:
+        raise SettingsError(f"{option}: {value!r} is not a date such as 2024-08-12.") from None
