@@ -1,0 +1,102 @@
+"""What the three gradient boosters share: a model per horizon that corrects the anchor."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from hab_ray.config import HORIZONS
+from hab_ray.features import Inputs
+from hab_ray.models.base import Files, Lesson, Params
+from hab_ray.models.scaling import Scaler
+
+FEWEST_TARGETS = 5
+
+
+@dataclass(frozen=True)
+class Examples:
+    table: np.ndarray
+    corrections: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
+class Booster(ABC):
+    scaler: Scaler
+    # By horizon. Where there was nothing to learn, the mean correction stands alone.
+    models: dict[int, Any]
+    means: np.ndarray
+
+    SUFFIX: ClassVar[str]
+    DEFAULTS: ClassVar[Params]
+
+    @classmethod
+    def fit(cls, lesson: Lesson, params: Params) -> Self:
+        inputs = lesson.inputs
+        scaler = Scaler.fit(inputs, inputs.table, inputs.columns)
+        table = scaler(inputs.table, inputs.columns)
+        params = dict(params if inputs.paper and params else {**cls.DEFAULTS, **params})
+        trees = lesson.scaled(params.pop("n_estimators"))
+        models, means = {}, np.zeros(len(HORIZONS))
+        for index, horizon in enumerate(HORIZONS):
+            corrections = inputs.targets[:, index] - inputs.anchor[:, index]
+            rows = ~np.isnan(corrections) & (lesson.weights > 0)
+            if rows.sum() < FEWEST_TARGETS:
+                continue
+            means[index] = np.average(corrections[rows], weights=lesson.weights[rows])
+            examples = Examples(table[rows], corrections[rows] - means[index], lesson.weights[rows])
+            if np.ptp(examples.corrections) > 1e-6 and np.ptp(examples.table, axis=0).any():
+                models[horizon] = cls.grow(
+                    examples, params, trees, lesson.seed + horizon, inputs.paper
+                )
+        return cls(scaler, models, means)
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        table = self.scaler(inputs.table, inputs.columns)
+        forecasts = inputs.anchor + self.means
+        for horizon, model in self.models.items():
+            forecasts[:, horizon - 1] += self.apply(model, table)
+        return forecasts[..., None]
+
+    def explain(self, inputs: Inputs) -> np.ndarray:
+        """Rows by horizons by the inputs' columns: how far each moved the forecast."""
+        table = self.scaler(inputs.table, inputs.columns)
+        used = [inputs.columns.index(name) for name in self.scaler.names]
+        moves = np.zeros((len(inputs), len(HORIZONS), len(inputs.columns)))
+        for horizon, model in self.models.items():
+            moves[:, horizon - 1, used] = self.attribute(model, table)[:, :-1]
+        return moves
+
+    def save(self) -> Files:
+        files = {f"h{h}.{self.SUFFIX}": self.dump(model) for h, model in self.models.items()}
+        return files | {"inputs.safetensors": save(self.scaler.tensors() | {"means": self.means})}
+
+    @classmethod
+    def load(cls, files: Files) -> Self:
+        tensors = load(files["inputs.safetensors"])
+        names = {horizon: f"h{horizon}.{cls.SUFFIX}" for horizon in HORIZONS}
+        models = {h: cls.parse(files[name]) for h, name in names.items() if name in files}
+        return cls(Scaler.from_tensors(tensors), models, tensors["means"])
+
+    @staticmethod
+    @abstractmethod
+    def grow(examples: Examples, params: Params, trees: int, seed: int, paper: bool) -> Any: ...
+
+    @staticmethod
+    @abstractmethod
+    def apply(model: Any, table: np.ndarray) -> np.ndarray: ...
+
+    @staticmethod
+    @abstractmethod
+    def attribute(model: Any, table: np.ndarray) -> np.ndarray:
+        """The library's own contributions: one per column, then the bias."""
+
+    @staticmethod
+    @abstractmethod
+    def dump(model: Any) -> bytes: ...
+
+    @staticmethod
+    @abstractmethod
+    def parse(native: bytes) -> Any: ...

@@ -1,0 +1,170 @@
+"""The attention CNN-LSTM as a member: training, forecasting and saving as safetensors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.numpy import load, save
+
+from hab_ray.features import Inputs
+from hab_ray.models.base import Files, Lesson, Params
+from hab_ray.models.network import Network, Shape, draws, losses
+from hab_ray.models.scaling import Scaler
+from hab_ray.models.spaces import Space, between, steps
+
+DEFAULTS = {
+    "hidden_size": 12,
+    "num_layers": 1,
+    "dropout": 0.2,
+    "learning_rate": 0.005,
+    "weight_decay": 1.0,
+}
+STEPS = 200
+PAPER_STEPS = 1000
+BATCH_ROWS = 128
+CHECKS = 5
+MOST_VALIDATION_ROWS = 1024
+# The table's water and weather columns only made the network worse.
+SKIPPED = ("water.", "daily.", "season.phase")
+
+
+@dataclass(frozen=True)
+class CnnLstm:
+    window_scaler: Scaler
+    table_scaler: Scaler
+    # Targets are divided by this, so that any unit trains like a cell count.
+    unit: float
+    network: Network
+
+    @classmethod
+    def space(cls, paper: bool) -> Space:
+        if paper:
+            return (
+                steps("hidden_size", 1, 128)
+                | steps("num_layers", 1, 3)
+                | steps("dropout", 0.0, 0.5, 0.1)
+                | between("learning_rate", 1e-5, 0.1, log=True)
+            )
+        return (
+            steps("hidden_size", 8, 24, 4)
+            | between("dropout", 0.1, 0.35)
+            | between("learning_rate", 0.002, 0.01, log=True)
+            | between("weight_decay", 0.3, 3, log=True)
+        )
+
+    @classmethod
+    def fit(cls, lesson: Lesson, params: Params) -> Self:
+        inputs, params = lesson.inputs, {**DEFAULTS, **params}
+        window = Scaler.fit(inputs, inputs.window[:, -1], inputs.channels)
+        table = Scaler.fit(inputs, inputs.table, inputs.columns, SKIPPED)
+        columns = None if inputs.paper else len(table.names)
+        shape = Shape(len(window.names), params["hidden_size"], params["num_layers"], columns)
+        top = max(float(np.nanmax(inputs.targets)), 1e-3)
+        with _one_thread(), torch.random.fork_rng(devices=[] if lesson.device == "cpu" else [0]):
+            torch.manual_seed(lesson.seed)
+            network = Network(shape, params["dropout"])
+            member = cls(window, table, top if inputs.paper else top / 5.5, network)
+            member._train(lesson, params)
+        # In double precision, a row's forecast does not depend on the rows batched with it.
+        network.to("cpu", torch.float64).eval()
+        return member
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        with _one_thread(), torch.inference_mode():
+            outputs = self.network(*(part.double() for part in self._tensors(inputs)))
+            return draws(outputs) * self.unit
+
+    def explain(self, inputs: Inputs) -> np.ndarray:
+        """Attention: rows by past weeks, oldest first."""
+        with _one_thread(), torch.inference_mode():
+            return self.network.attend(self._tensors(inputs)[0].double())[1].numpy()
+
+    def save(self) -> Files:
+        weights = {name: w.float().numpy() for name, w in self.network.state_dict().items()}
+        scales = self.window_scaler.tensors("window") | self.table_scaler.tensors("table")
+        return {
+            "weights.safetensors": save(weights),
+            "inputs.safetensors": save(scales | {"unit": np.array([self.unit])}),
+        }
+
+    @classmethod
+    def load(cls, files: Files) -> Self:
+        scales, weights = load(files["inputs.safetensors"]), load(files["weights.safetensors"])
+        window, table = Scaler.from_tensors(scales, "window"), Scaler.from_tensors(scales, "table")
+        shape = Shape(
+            channels=len(window.names),
+            hidden_size=len(weights["convolution.bias"]),
+            num_layers=sum(name.startswith("lstm.weight_hh") for name in weights),
+            columns=None if "head.weight" in weights else len(table.names),
+        )
+        # Built without memory or random numbers: the file's own tensors are all it will hold.
+        with torch.device("meta"):
+            network = Network(shape)
+        state = {name: torch.from_numpy(w.astype(float)) for name, w in weights.items()}
+        network.load_state_dict(state, assign=True)
+        return cls(window, table, float(scales["unit"][0]), network.eval())
+
+    def _tensors(self, inputs: Inputs) -> list[torch.Tensor]:
+        return [
+            torch.from_numpy(self.window_scaler(inputs.window, inputs.channels)),
+            torch.from_numpy(self.table_scaler(inputs.table, inputs.columns)),
+            torch.from_numpy((inputs.anchor / self.unit).astype(np.float32)),
+        ]
+
+    def _train(self, lesson: Lesson, params: Params) -> None:
+        inputs, network = lesson.inputs, self.network.to(lesson.device)
+        rng = np.random.default_rng(lesson.seed)
+        answers = (np.nan_to_num(inputs.targets) / self.unit, ~np.isnan(inputs.targets))
+        tensors = self._tensors(inputs) + [torch.tensor(a, dtype=torch.float32) for a in answers]
+        tensors = [tensor.to(lesson.device) for tensor in tensors]
+
+        def loss(rows: np.ndarray) -> torch.Tensor:
+            *given, targets, known = (tensor[torch.from_numpy(rows)] for tensor in tensors)
+            return (losses(network(*given), targets) * known).mean()
+
+        weights, validation = _hold_back(lesson, rng)
+        count, rate = lesson.scaled(PAPER_STEPS if inputs.paper else STEPS), params["learning_rate"]
+        decay = 0 if inputs.paper else params["weight_decay"]
+        optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+        batches = rng.choice(len(inputs), (count, BATCH_ROWS), p=weights / weights.sum())
+        best_loss, best_state = np.inf, deepcopy(network.state_dict())
+        for step, batch in enumerate(batches, 1):
+            if not inputs.paper:
+                optimiser.param_groups[0]["lr"] = rate * min(10 * step / count, 1.1 - step / count)
+            optimiser.zero_grad()
+            loss(batch).backward()
+            optimiser.step()
+            if (count - step) % max(1, STEPS // CHECKS) == 0:
+                with torch.no_grad():
+                    network.eval()
+                    checked = float(loss(validation))
+                    network.train()
+                if checked < best_loss:
+                    best_loss, best_state = checked, deepcopy(network.state_dict())
+        network.load_state_dict(best_state)
+
+
+def _hold_back(lesson: Lesson, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Training weights and validation rows: the weeks that the resample missed, else a tenth."""
+    held = lesson.weights == 0
+    if not held.any():
+        weeks = np.unique(lesson.inputs.origin)
+        held = np.isin(lesson.inputs.origin, rng.permutation(weeks)[: len(weeks) // 10 + 1])
+    return lesson.weights * ~held, rng.permutation(np.flatnonzero(held))[:MOST_VALIDATION_ROWS]
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+MEMBER = CnnLstm
