@@ -1,0 +1,63 @@
+"""The families' forecasts as one. The same code runs in a process and across the Serve graph."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from hab_ray.config import Settings
+from hab_ray.ensemble.blend import Blend
+from hab_ray.ensemble.spread import Spread
+from hab_ray.features import Inputs
+from hab_ray.models import FAMILIES
+from hab_ray.models.base import DRAWS, pool
+
+# By family: rows by horizons by equally likely values, its seeds pooled.
+FamilyForecasts = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Combined:
+    # Rows by horizons, for each family, "bagged", "stacked" and "final".
+    means: dict[str, np.ndarray]
+    paths: np.ndarray
+
+
+class Combiner(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    blend: Blend
+    spread: Spread
+
+    @classmethod
+    def fit(
+        cls, forecasts: FamilyForecasts, inputs: Inputs, cases: np.ndarray, settings: Settings
+    ) -> Self:
+        """Learn from out-of-fold forecasts of `inputs`, on the rows and horizons in `cases`."""
+        blend = fit_blend(family_means(forecasts), inputs, cases, settings)
+        centre = blend(family_means(forecasts))["final"]
+        observed = np.where(cases, inputs.targets, np.nan)
+        return cls(blend=blend, spread=Spread.fit(_shape(forecasts), centre, observed))
+
+    def __call__(self, forecasts: FamilyForecasts, age: np.ndarray) -> Combined:
+        means = self.blend(family_means(forecasts))
+        return Combined(means, self.spread.paths(_shape(forecasts), means["final"], age))
+
+
+def family_means(forecasts: FamilyForecasts) -> dict[str, np.ndarray]:
+    return {name: np.maximum(forecasts[name].mean(axis=-1, dtype=float), 0) for name in FAMILIES}
+
+
+def fit_blend(
+    means: Mapping[str, np.ndarray], inputs: Inputs, cases: np.ndarray, settings: Settings
+) -> Blend:
+    # Stations sampled in one week share their errors, so evidence is counted in weeks.
+    weeks = len(np.unique(inputs.origin[cases.any(axis=1)]))
+    on_cases = {name: mean[cases] for name, mean in means.items()}
+    return Blend.fit(on_cases, inputs.targets[cases], weeks, settings)
+
+
+def _shape(forecasts: FamilyForecasts) -> np.ndarray:
+    return pool(forecasts[name] for name in FAMILIES if forecasts[name].shape[-1] == DRAWS)

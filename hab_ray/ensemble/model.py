@@ -1,0 +1,134 @@
+"""A trained model: its manifest, its tables, and its members, which load on first use."""
+
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
+
+from hab_ray.config import HORIZONS, Config, Settings
+from hab_ray.data.record import Station
+from hab_ray.ensemble.combiner import Combiner
+from hab_ray.errors import ModelError, SettingsError
+from hab_ray.features import Inputs
+from hab_ray.models import FAMILIES
+from hab_ray.models.base import Explains, Files, Member, pool
+
+FORMAT = 1
+
+TableName = Literal["held_out", "folds", "trials", "importance", "attention"]
+
+
+class StationGroup(BaseModel):
+    """Stations that share their members."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    stations: tuple[str, ...]
+    columns: tuple[str, ...]
+    # The water readings and daily series among the columns.
+    variables: tuple[str, ...]
+    # Horizons that had enough out-of-fold cases to be checked.
+    verified: tuple[int, ...]
+    params: dict[str, dict[str, Any]]
+    combiner: Combiner
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    product: Literal["hab-ray"] = "hab-ray"
+    format: int = FORMAT
+    # A hash of the members and their weights: equal ids give equal forecasts.
+    id: str
+    fingerprint: str
+    trained_until: date
+    simulated: bool
+    settings: Settings
+    stations: tuple[Station, ...]
+    skipped: dict[str, str]
+    groups: tuple[StationGroup, ...] = Field(min_length=1)
+    libraries: dict[str, str]
+    stage_seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trained ensemble. `files` holds members and tables under their names in the archive."""
+
+    manifest: Manifest
+    files: Mapping[str, bytes] = field(repr=False)
+    source: str = "the model"
+    _members: dict[tuple[int, str], list[Member]] = field(default_factory=dict, repr=False)
+
+    def __repr__(self) -> str:
+        stations, until = len(self.manifest.stations), self.manifest.trained_until
+        return f"<hab-ray model {self.manifest.id}: {stations} stations, trained until {until}>"
+
+    @property
+    def fingerprint(self) -> str:
+        return self.manifest.fingerprint
+
+    def settings(self, config: Config = None) -> Settings:
+        """The settings it was trained with, under the changes that a trained model can take."""
+        trained = self.manifest.settings
+        settings = trained.updated(config)
+        for name in ("column", "unit", "log_offset"):
+            if getattr(settings.target, name) != (was := getattr(trained.target, name)):
+                raise SettingsError(
+                    f"target.{name}: the model was trained with {was!r}; train again to change it."
+                )
+        return settings.model_copy(update={"preset": trained.preset})
+
+    def table(self, name: TableName) -> pd.DataFrame:
+        with self._sound():
+            return pd.read_json(io.BytesIO(self.files[table_file(name)]), orient="table")
+
+    def members(self, group: int, family: str) -> list[Member]:
+        if (group, family) not in self._members:
+            seeds: dict[str, Files] = {}
+            for path, content in self.files.items():
+                folder, _, name = path.rpartition("/")
+                if folder.startswith(member_folder(group, family, "")):
+                    seeds.setdefault(folder, {})[name] = content
+            member = FAMILIES[family].member
+            with self._sound():
+                self._members[group, family] = [member.load(seeds[key]) for key in sorted(seeds)]
+        return self._members[group, family]
+
+    def predict(self, group: int, family: str, inputs: Inputs) -> np.ndarray:
+        """One family's forecast, bagged over its seeds."""
+        members = self.members(group, family)
+        with self._sound():
+            forecast = pool(member.predict(inputs) for member in members)
+            if forecast.shape[:2] != (len(inputs), len(HORIZONS)) or np.isnan(forecast).any():
+                raise ValueError(f"{family} gives no forecast")
+        return forecast
+
+    def explain(self, group: int, family: str, inputs: Inputs) -> np.ndarray:
+        """A booster's contributions or the network's attention, averaged over its seeds."""
+        members = [member for member in self.members(group, family) if isinstance(member, Explains)]
+        with self._sound():
+            return np.mean([member.explain(inputs) for member in members], axis=0)
+
+    @contextmanager
+    def _sound(self) -> Iterator[None]:
+        # Each library has its own exceptions for bytes that it cannot use.
+        try:
+            yield
+        except Exception as error:
+            raise ModelError(f"{self.source} is damaged: {error}") from error
+
+
+def member_folder(group: int, family: str, seed: int | str) -> str:
+    return f"members/{group}/{family}/{seed}"
+
+
+def table_file(name: str) -> str:
+    return f"tables/{name}.json"
