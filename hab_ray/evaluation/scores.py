@@ -1,0 +1,131 @@
+"""Scores of a table of forecasts with outcomes. Losses are summed before any ratio is taken."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hab_ray.config import Target
+from hab_ray.data.record import to_log
+from hab_ray.ensemble.model import Model
+from hab_ray.ensemble.spread import quantile_loss
+from hab_ray.forecasting.table import COMPARED, QUANTILE_COLUMNS, chance_column
+
+BASELINES = ("persistence", "seasonal")
+# Errors run on for weeks and are shared along a river, so whole blocks of origins are resampled.
+BLOCK_WEEKS = 8
+FEWEST_BLOCKS = 3
+RESAMPLES = 1000
+INTERVAL = (0.05, 0.95)
+
+
+def cases_of(table: pd.DataFrame, target: Target) -> pd.DataFrame:
+    """The rows that are scored: their origin week and their target week both have a count."""
+    cases = table[(table["count_age_weeks"] == 0) & table["observed"].notna()]
+    in_bloom = cases["week"].dt.month.isin(target.bloom_months)
+    return cases.assign(season=np.where(in_bloom, "bloom", "other"), mean_final=cases["mean"])
+
+
+def compare(table: pd.DataFrame, target: Target) -> pd.DataFrame:
+    """RMSE, MAE and R² of each family, ensemble and baseline, by horizon."""
+    rows = []
+    for horizon, cases in cases_of(table, target).groupby("horizon"):
+        variance = cases["observed"].var(ddof=0)
+        for name in (*COMPARED, "final"):
+            error = (cases[f"mean_{name}"] - cases["observed"]).to_numpy()
+            squared = np.mean(error**2)
+            r2 = 1 - squared / variance if variance > 1e-12 else np.nan
+            rows.append((name, horizon, len(cases), np.sqrt(squared), np.abs(error).mean(), r2))
+    return pd.DataFrame(rows, columns=["forecast", "horizon", "n", "rmse", "mae", "r2"])
+
+
+def skill(table: pd.DataFrame, target: Target, by: Sequence[str] = ("horizon",)) -> pd.DataFrame:
+    """The final forecast's scores, by any of station, horizon and season. NaN: not assessable.
+
+    `gain_<baseline>` is the share of the baseline's RMSE that the forecast saves, with a 90%
+    block-bootstrap interval in `_low` and `_high`.
+    """
+    cases = cases_of(table, target)
+    columns = {name: cases[name].to_numpy() for name in cases.columns}
+    groups = cases.groupby(list(by), sort=False).indices if by else {(): np.arange(len(cases))}
+    rows = []
+    for key, chosen in groups.items():
+        if len(chosen):
+            part = {name: values[chosen] for name, values in columns.items()}
+            named = dict(zip(by, key if isinstance(key, tuple) else (key,), strict=True))
+            rows.append(named | _accuracy(part) | _probability(part, target))
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*by, "n", "rmse", "verdict"])
+
+
+def all_scores(table: pd.DataFrame, target: Target) -> pd.DataFrame:
+    """Every forecast by horizon, and the final one by station and season too, in one table."""
+    keys = ["station", "season", "horizon"]
+    slices = [keys[2:], keys[1:], keys[:1], keys[::2], keys]
+    final = [skill(table, target, by).assign(forecast="final") for by in slices]
+    compared = compare(table, target)
+    final[0] = final[0].merge(compared[["forecast", "horizon", "r2"]], on=["forecast", "horizon"])
+    scores = pd.concat([compared[compared["forecast"] != "final"], *final], ignore_index=True)
+    labels = scores[["forecast", *keys]].astype({"horizon": "Int64"}).astype("str").fillna("all")
+    return labels.join(scores.drop(columns=labels.columns))
+
+
+def held_out_scores(model: Model) -> pd.DataFrame:
+    return all_scores(model.table("held_out"), model.manifest.settings.target)
+
+
+def _accuracy(cases: dict[str, np.ndarray]) -> dict[str, float | str]:
+    observed, error = cases["observed"], cases["mean"] - cases["observed"]
+    weeks = (cases["origin"] - cases["origin"].min()) // np.timedelta64(7, "D")
+    blocks, block = np.unique(weeks // BLOCK_WEEKS, return_inverse=True)
+    drawn = np.random.default_rng(0).integers(len(blocks), size=(RESAMPLES, len(blocks)))
+    own = np.bincount(block, error**2)
+    scores = {"n": len(error), "rmse": np.sqrt(np.mean(error**2)), "mae": np.abs(error).mean()}
+    for name in BASELINES:
+        theirs = np.bincount(block, (cases[f"mean_{name}"] - observed) ** 2)
+        gain = low = high = np.nan
+        if np.ptp(observed) > 1e-9 and theirs.sum() > 1e-6:
+            gain = 1 - np.sqrt(own.sum() / theirs.sum())
+            if len(blocks) >= FEWEST_BLOCKS:
+                ratios = own[drawn].sum(axis=1) / np.maximum(theirs[drawn].sum(axis=1), 1e-6)
+                low, high = np.quantile(1 - np.sqrt(ratios), INTERVAL)
+        scores[f"rmse_{name}"] = np.sqrt(theirs.sum() / len(error))
+        scores |= {f"gain_{name}": gain, f"gain_{name}_low": low, f"gain_{name}_high": high}
+    return scores | {
+        "verdict": _verdict(scores["gain_persistence"], scores["gain_persistence_low"])
+    }
+
+
+def _verdict(gain: float, low: float) -> str:
+    if np.isnan(gain):
+        return "not assessable"
+    if gain <= 0:
+        return "does not beat persistence"
+    return "beats persistence" if low > 0 else "may beat persistence"
+
+
+def _probability(cases: dict[str, np.ndarray], target: Target) -> dict[str, float]:
+    observed = cases["observed"]
+    quantiles = np.column_stack([cases[name] for name in QUANTILE_COLUMNS])
+    inside = (cases["q10"] <= observed + 1e-9) & (observed - 1e-9 <= cases["q90"])
+    in_bloom = cases["season"] == "bloom"
+    scores = {
+        "quantile_score": quantile_loss(quantiles, observed).mean(),
+        "cover80": inside.mean(),
+        "cover80_bloom": inside[in_bloom].mean() if in_bloom.any() else np.nan,
+    }
+    for threshold in target.thresholds.values():
+        above, column = observed >= to_log(threshold, target), chance_column(threshold)
+        brier = np.mean((cases[column] - above) ** 2) if above.any() else np.nan
+        scores[f"brier_{column.removeprefix('p_')}"] = brier
+    first = min(target.thresholds.values())
+    quiet = cases["mean_persistence"] < to_log(first, target).round(4)
+    rose = observed[quiet] >= to_log(first, target)
+    return scores | {
+        "onset_precision": _average_precision(rose, cases[chance_column(first)][quiet])
+    }
+
+
+def _average_precision(happened: np.ndarray, chance: np.ndarray) -> float:
+    from sklearn.metrics import average_precision_score
+
+    return float(average_precision_score(happened, chance)) if happened.any() else np.nan

@@ -1,0 +1,123 @@
+"""From a model and a record to forecasts: prepare the inputs, ask each family, combine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hab_ray.config import Settings
+from hab_ray.data.record import Record
+from hab_ray.ensemble.combiner import Combined
+from hab_ray.ensemble.model import Manifest, Model
+from hab_ray.errors import DataError, ModelError
+from hab_ray.features import Inputs, build_inputs
+from hab_ray.forecasting.table import tabulate
+from hab_ray.models import FAMILIES
+
+# Rows forecast at a time, which bounds the memory of a long backtest.
+BLOCK_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is to be forecast: the record as far as it may be seen, and each group's rows."""
+
+    record: Record
+    settings: Settings
+    inputs: dict[int, Inputs]
+
+
+def monday_of(day: pd.Timestamp) -> pd.Timestamp:
+    return day.normalize() - pd.Timedelta(days=day.day_of_week)
+
+
+def newest_origin(record: Record) -> pd.Timestamp:
+    """The newest week in which any station has a count."""
+    counted = record.samples["date"][record.samples["cells"].notna()]
+    if counted.empty:
+        raise DataError("The files hold no count to forecast from.")
+    return monday_of(counted.max())
+
+
+def prepare(
+    manifest: Manifest, record: Record, settings: Settings, as_of: pd.Timestamp | None = None
+) -> Question:
+    """One origin: the week of `as_of`, or the newest with a count."""
+    if as_of is None:
+        origin = newest_origin(record)
+        _refuse_trained_past(manifest, origin + pd.Timedelta(days=6))
+    else:
+        origin = monday_of(as_of)
+        # A day's grace, for a caller whose clock is ahead of ours.
+        if origin > pd.Timestamp.today() + pd.Timedelta(days=1):
+            raise DataError(f"{as_of:%Y-%m-%d} lies in a week that has not begun.")
+        _refuse_trained_past(manifest, as_of)
+        record = record.until(as_of)
+    return _question(manifest, record, settings, origin, origin)
+
+
+def prepare_replay(
+    manifest: Manifest, record: Record, settings: Settings, start: pd.Timestamp
+) -> Question:
+    """Every origin from the first Monday on or after `start` to the newest with a count."""
+    first, last = monday_of(start + pd.Timedelta(days=6)), newest_origin(record)
+    _refuse_trained_past(manifest, first + pd.Timedelta(days=6))
+    if first > last:
+        raise DataError(
+            f"There is no week to replay from {start:%Y-%m-%d}: "
+            f"the newest count is in the week of {last:%Y-%m-%d}."
+        )
+    return _question(manifest, record, settings, first, last)
+
+
+def answer(model: Model, question: Question) -> pd.DataFrame:
+    """The forecast table, made in this process."""
+    tables = []
+    for index, inputs in question.inputs.items():
+        group = model.manifest.groups[index]
+        for start in range(0, len(inputs), BLOCK_ROWS):
+            rows = inputs.take(np.arange(start, min(start + BLOCK_ROWS, len(inputs))))
+            forecasts = {family: model.predict(index, family, rows) for family in FAMILIES}
+            combined = group.combiner(forecasts, rows.age)
+            tables.append(
+                tabulate(rows, combined, group, question.record, question.settings.target)
+            )
+    return pd.concat(tables, ignore_index=True)
+
+
+def answer_from(
+    manifest: Manifest, question: Question, combined: Mapping[int, Combined]
+) -> pd.DataFrame:
+    """The forecast table, from each group's families as combined elsewhere."""
+    target = question.settings.target
+    tables = [
+        tabulate(inputs, combined[index], manifest.groups[index], question.record, target)
+        for index, inputs in question.inputs.items()
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _question(
+    manifest: Manifest, record: Record, settings: Settings, first: pd.Timestamp, last: pd.Timestamp
+) -> Question:
+    inputs = build_inputs(record, settings, first, last)
+    if not manifest.settings.apart:
+        return Question(record, settings, {0: inputs})
+    owner = {code: index for index, group in enumerate(manifest.groups) for code in group.stations}
+    present = [station.code for station in record.stations if station.code in inputs.station]
+    rows = {owner[code]: inputs.take(inputs.station == code) for code in present if code in owner}
+    if not rows:
+        raise ModelError(
+            "This model was trained station by station, and the files have a count for none of "
+            f"its stations ({', '.join(owner)})."
+        )
+    return Question(record, settings, rows)
+
+
+def _refuse_trained_past(manifest: Manifest, seen_until: pd.Timestamp) -> None:
+    if seen_until.date() < manifest.trained_until:
+        raise ModelError(
+            f"The model was trained until {manifest.trained_until}, so it has seen what followed "
+            f"{seen_until:%Y-%m-%d}. Forecast from a later day, or train with an earlier --until."
+        )

@@ -1,0 +1,76 @@
+"""What a reader has to know before trusting a forecast."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from hab_ray.data.columns import label
+from hab_ray.data.record import Record
+from hab_ray.ensemble.model import Manifest
+
+# Results take a few days to arrive, so a weekly feed is late once it is two weeks old.
+STALE_DAYS = 14
+OLD_MODEL_DAYS = 365
+
+TEXTS = {
+    "simulated": "Simulated data: this is not a real river.",
+    "simulated_model": "The model was trained on simulated data, not on these stations.",
+    "old_data": "The newest count is from {detail}, more than two weeks ago.",
+    "stale_count": "No count in the origin week at {stations}; an older one was used.",
+    "missing_input": "No recent {detail} at {stations}; an average value stood in.",
+    "earlier_years": "No earlier year shows the usual level for these weeks at {stations}.",
+    "neighbours": "No neighbouring station has a recent count for {stations}.",
+    "training": "The model was not trained on {stations}, so its skill there is unknown.",
+    "no_forecast": "No forecast for {stations}: it has no count, or no members of its own.",
+    "unverified": "Weeks {detail} ahead are unverified: too few samples were that far apart.",
+    "old_model": "The model was trained until {detail}, over a year ago. Train it again.",
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    """`kind` is a key of TEXTS. `stations` holds codes; `detail` is a date, variable or list."""
+
+    kind: str
+    text: str
+    stations: tuple[str, ...] = ()
+    detail: str = ""
+
+
+def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date) -> list[Notice]:
+    """The notices for one origin's forecast table, as read on `today`."""
+    names = {station.code: station.name for station in record.stations}
+    codes = table["station"].to_numpy()
+    found = []
+
+    def add(kind: str, stations: list[str] | None = None, detail: str = "") -> None:
+        if stations == []:
+            return
+        unique = tuple(dict.fromkeys(stations or ()))
+        everywhere = len(unique) == len(names) > 1
+        listed = "any station" if everywhere else ", ".join(names[code] for code in unique)
+        shown = label(detail)[0] if kind == "missing_input" else detail
+        found.append(
+            Notice(kind, TEXTS[kind].format(stations=listed, detail=shown), unique, detail)
+        )
+
+    if manifest.simulated or record.simulated:
+        add("simulated" if record.simulated else "simulated_model")
+    newest = table["last_sample"].max().date()
+    if (today - newest).days > STALE_DAYS:
+        add("old_data", detail=str(newest))
+    add("stale_count", list(codes[table["count_age_weeks"].to_numpy() > 0]))
+    lacking: dict[str, list[str]] = {}
+    for code, lacked in zip(codes, table["lacked"].tolist(), strict=True):
+        for name in lacked.split():
+            lacking.setdefault(name, []).append(code)
+    for name, stations in lacking.items():
+        add(*((name, stations) if name in TEXTS else ("missing_input", stations, name)))
+    add("no_forecast", [code for code in names if code not in codes])
+    unverified = ~table["verified"].to_numpy()
+    horizons = sorted(set(table["horizon"].to_numpy()[unverified]))
+    add("unverified", list(codes[unverified]), ", ".join(map(str, horizons)))
+    if (today - manifest.trained_until).days > OLD_MODEL_DAYS:
+        add("old_model", detail=str(manifest.trained_until))
+    return found
