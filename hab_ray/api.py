@@ -1,0 +1,109 @@
+"""The verbs that `hab_ray` exports. They print nothing unless asked, and raise `HabRayError`.
+
+`data` is a frame, a path, a URI or a folder, or a list of them. `config` is a TOML file, a
+mapping with the same keys, or `Settings`. A day is a date, or text such as "2024-08-12".
+"""
+
+from collections.abc import Sequence
+from datetime import date
+
+import pandas as pd
+
+from hab_ray import storage
+from hab_ray.config import Config, Preset, Settings, parse_day
+from hab_ray.data.pull import pull
+from hab_ray.data.reading import Sources, read_record
+from hab_ray.data.simulation import simulate
+from hab_ray.data.summary import check
+from hab_ray.ensemble.archive import load_model, save_model
+from hab_ray.ensemble.model import Model
+from hab_ray.evaluation.backtest import replay
+from hab_ray.evaluation.onsets import onset_scores
+from hab_ray.evaluation.scores import all_scores
+from hab_ray.forecasting.drivers import with_drivers
+from hab_ray.forecasting.outlook import Outlook
+from hab_ray.forecasting.table import COMPARED_COLUMNS
+
+__all__ = ["Model", "Settings", "check", "load_model", "pull", "save_model", "simulate"]
+
+Day = date | str
+
+
+def train(
+    data: Sources,
+    out: storage.Location | None = None,
+    *,
+    until: Day | None = None,
+    preset: Preset | None = None,
+    seed: int | None = None,
+    config: Config = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Model:
+    """Search, bootstrap and assemble a model from the data up to the end of `until`.
+
+    With `out`, the run is kept in that folder, and the same call resumes it. A Ray that this
+    process has started is used and left running; otherwise one is joined or started.
+    """
+    from hab_ray.training import pipeline
+
+    settings = Settings().updated(config, preset=preset, seed=seed)
+    record = read_record(data, settings, until=_day(until, "until"))
+    return pipeline.train(record, settings, None if out is None else str(out), overwrite, progress)
+
+
+def forecast(
+    model: Model | storage.Location,
+    data: Sources,
+    *,
+    as_of: Day | None = None,
+    config: Config = None,
+    members: bool = False,
+    drivers: bool = False,
+) -> pd.DataFrame:
+    """The four weeks after the week of `as_of`, or after the newest week with a count.
+
+    `members` adds each family's and baseline's own forecast, and `drivers` the reasons in words.
+    `attrs["notices"]` lists what a reader should know, such as a stale count.
+    """
+    model = _opened(model)
+    settings, day = model.settings(config), _day(as_of, "as_of")
+    outlook = Outlook.make(model, read_record(data, settings, until=day), settings, day, drivers)
+    table = outlook.table if members else outlook.table.drop(columns=COMPARED_COLUMNS)
+    if outlook.drivers is not None:
+        table = with_drivers(table, outlook.drivers)
+    table.attrs["notices"] = [notice.text for notice in outlook.notices(date.today())]
+    return table
+
+
+def backtest(
+    model: Model | storage.Location, data: Sources, start: Day, *, config: Config = None
+) -> pd.DataFrame:
+    """The forecast from every week since `start`, beside members, baselines and what happened."""
+    model = _opened(model)
+    settings = model.settings(config)
+    table = replay(model, read_record(data, settings), settings, _day(start, "start"))
+    table.attrs["settings"] = settings.model_dump(mode="json")
+    return table
+
+
+def score(forecasts: pd.DataFrame, *, config: Config = None) -> pd.DataFrame:
+    """A backtest's scores, by forecast, station, season and horizon. NaN is not assessable."""
+    return all_scores(forecasts, _settings_of(forecasts, config).target)
+
+
+def onsets(forecasts: pd.DataFrame, *, config: Config = None) -> pd.DataFrame:
+    """A backtest's alert onsets: caught, missed and falsely called, beside the baselines'."""
+    return onset_scores(forecasts, _settings_of(forecasts, config))
+
+
+def _settings_of(forecasts: pd.DataFrame, config: Config) -> Settings:
+    return Settings().updated(forecasts.attrs.get("settings")).updated(config)
+
+
+def _opened(model: Model | storage.Location) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def _day(value: Day | None, option: str) -> pd.Timestamp | None:
+    return None if value is None else pd.Timestamp(parse_day(value, option))

@@ -1,0 +1,35 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from hab_ray.cli import data, forecast, serve, train
+from hab_ray.errors import HabRayError
+
+app = typer.Typer(
+    help="Forecast harmful cyanobacteria one to four weeks ahead.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    train.demo,
+    data.check,
+    train.train,
+    forecast.backtest,
+    forecast.forecast,
+    serve.serve,
+    data.pull,
+    data.simulate,
+    train.reproduce,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except HabRayError as error:
+        print(f"hab-ray: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,141 @@
+"""From the fits' forecasts to a model: the combiner, and the scores that vouch for it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+import pandas as pd
+
+from hab_ray.config import HORIZONS, Settings
+from hab_ray.ensemble.combiner import Combiner, family_means, fit_blend
+from hab_ray.ensemble.model import Manifest, Model, StationGroup, member_folder, table_file
+from hab_ray.evaluation.backtest import with_outcomes
+from hab_ray.features.inputs import Inputs, variable_of
+from hab_ray.forecasting.table import tabulate
+from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
+from hab_ray.models.scaling import usable
+from hab_ray.training.folds import checkable, verified
+from hab_ray.training.plan import FitOrder, Group, Plan
+from hab_ray.training.tasks import Fit
+
+LIBRARIES = ("hab-ray", "numpy", "xgboost", "xgboost-cpu", "lightgbm", "catboost", "torch", "ray")
+
+Fits = Sequence[tuple[FitOrder, Fit]]
+
+
+@dataclass(frozen=True)
+class Assembled:
+    group: StationGroup
+    tables: dict[str, pd.DataFrame]
+
+
+def assemble_model(
+    plan: Plan, trials: pd.DataFrame, fits: Fits, stage_seconds: Mapping[str, float]
+) -> Model:
+    files: dict[str, bytes] = {}
+    parts = []
+    for index, group in enumerate(plan.groups.values()):
+        own = [(order, fit) for order, fit in fits if order.group == group.name]
+        parts.append(_assemble_group(plan, group, own))
+        for family in FAMILIES:
+            for seed, fit in enumerate(_of(own, family, "final")):
+                folder = member_folder(index, family, seed)
+                files |= {f"{folder}/{name}": fit.files[name] for name in sorted(fit.files)}
+    identity = hashlib.sha256(b"".join(files.values()))
+    identity.update("".join(part.group.model_dump_json() for part in parts).encode())
+
+    tables = {name: pd.concat([part.tables[name] for part in parts]) for name in parts[0].tables}
+    for name, table in (tables | {"trials": trials}).items():
+        text = table.to_json(orient="table", index=False, double_precision=15)
+        files[table_file(name)] = text.encode()
+    samples = plan.record.samples
+    trained = {code for part in parts for code in part.group.stations}
+    manifest = Manifest(
+        id=identity.hexdigest()[:12],
+        fingerprint=plan.fingerprint,
+        trained_until=samples["date"][samples["cells"].notna()].max().date(),
+        simulated=plan.record.simulated,
+        settings=plan.settings,
+        stations=tuple(station for station in plan.record.stations if station.code in trained),
+        skipped=plan.skipped,
+        groups=tuple(part.group for part in parts),
+        libraries=_library_versions(),
+        stage_seconds=dict(stage_seconds),
+    )
+    return Model(manifest, files)
+
+
+def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
+    settings, periods = plan.settings, (*group.folds, group.held_out)
+    later = group.inputs.take(
+        np.concatenate([np.flatnonzero(p.rows(group.inputs)) for p in periods])
+    )
+    forecasts = {
+        family: np.concatenate(
+            [f.arrays["forecasts"] for f in _of(fits, family, "fold", "held_out")]
+        )
+        for family in FAMILIES
+    }
+    known = group.inputs.take(~np.isnan(group.inputs.targets).all(axis=1))
+    columns = [str(name) for name in np.array(known.columns)[usable(known, known.table)]]
+    card = StationGroup(
+        name=group.name,
+        stations=tuple(dict.fromkeys(group.inputs.station.tolist())),
+        columns=tuple(columns),
+        variables=tuple(dict.fromkeys(filter(None, map(variable_of, columns)))),
+        verified=tuple(np.array(HORIZONS)[verified(later)].tolist()),
+        params={order.family: dict(order.params) for order, _ in fits},
+        combiner=Combiner.fit(forecasts, later, checkable(later), settings),
+    )
+
+    # The held-out period is scored by a combiner that has seen none of its outcomes.
+    folds_only = later.only_targets(later.target_weeks < group.held_out.start)
+    blind = Combiner.fit(forecasts, folds_only, checkable(folds_only), settings)
+    held = group.held_out.rows(later)
+    combined = blind({name: values[held] for name, values in forecasts.items()}, later.age[held])
+    table = tabulate(later.take(held), combined, card, plan.record, settings.target)
+    importance = np.mean([_of(fits, b, "held_out")[0].arrays["explanation"] for b in BOOSTERS], 0)
+    attention = _of(fits, NETWORK, "held_out")[0].arrays["explanation"]
+    about_group = {
+        "folds": _fold_scores(group, family_means(forecasts), folds_only, settings),
+        "importance": pd.DataFrame({"column": later.columns, "importance": importance}),
+        "attention": pd.DataFrame({"weeks_ago": range(len(attention)), "weight": attention[::-1]}),
+    }
+    tables = {name: frame.assign(group=group.name) for name, frame in about_group.items()}
+    return Assembled(
+        card, tables | {"held_out": with_outcomes(table, plan.record, settings.target)}
+    )
+
+
+def _fold_scores(
+    group: Group, means: Mapping[str, np.ndarray], inputs: Inputs, settings: Settings
+) -> pd.DataFrame:
+    """Each forecast's RMSE on each fold, blended with weights fitted on the other folds."""
+    cases, rows = checkable(inputs), []
+    for fold in group.folds:
+        inside = fold.rows(inputs)[:, None]
+        others = cases & ~inside
+        blend = fit_blend(means, inputs, others if others.any() else cases, settings)
+        for name, forecast in (blend(means) | {"persistence": inputs.latest[:, None]}).items():
+            errors = (forecast - inputs.targets).T
+            for horizon, error, scored in zip(HORIZONS, errors, (cases & inside).T, strict=True):
+                if scored.any():
+                    rmse = np.sqrt(np.mean(error[scored] ** 2))
+                    rows.append((pd.Timestamp(fold.start), name, horizon, scored.sum(), rmse))
+    return pd.DataFrame(rows, columns=["fold", "forecast", "horizon", "n", "rmse"])
+
+
+def _of(fits: Fits, family: str, *stages: str) -> list[Fit]:
+    chosen = [pair for pair in fits if pair[0].family == family and pair[0].stage in stages]
+    return [fit for _, fit in sorted(chosen, key=lambda pair: (pair[0].cutoff, pair[0].seed))]
+
+
+def _library_versions() -> dict[str, str]:
+    versions = {}
+    for name in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions

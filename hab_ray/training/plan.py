@@ -1,0 +1,165 @@
+"""What a training run will do, settled before Ray starts: its groups, studies and fits."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from hab_ray.config import Settings
+from hab_ray.data.record import Record
+from hab_ray.errors import DataError
+from hab_ray.features import Inputs, build_inputs
+from hab_ray.features.inputs import FEWEST_CASES
+from hab_ray.models import FAMILIES
+from hab_ray.training.folds import Period, counted_weeks, periods
+
+POOLED = "all"
+FEWEST_WEEKS = 30
+SHORTEST_DAYS = 365
+
+PRESETS = {
+    "quick": {"trials": 6, "folds": 2, "seeds": 2, "effort": 1.0},
+    "standard": {"trials": 50, "folds": 4, "seeds": 5, "effort": 1.0},
+    "paper": {"trials": 50, "folds": 3, "seeds": 5, "effort": 1.0},
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """Stations that share their members, with everything that a trial or a fit needs."""
+
+    name: str
+    inputs: Inputs
+    folds: tuple[Period, ...]
+    held_out: Period
+    effort: float
+    seed: int
+
+    @property
+    def choosing(self) -> Inputs:
+        """What choices may rest on: nothing from the held-out period."""
+        return self.inputs.before(self.held_out.start)
+
+
+@dataclass(frozen=True)
+class Study:
+    group: str
+    family: str
+    trials: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class FitOrder:
+    group: str
+    family: str
+    params: Mapping[str, Any]
+    stage: Literal["fold", "held_out", "final"]
+    # The fit learns from the weeks before `cutoff`, and forecasts from there to `end`.
+    cutoff: np.datetime64
+    end: np.datetime64
+    seed: int
+    resampled: bool = False
+
+    @property
+    def key(self) -> str:
+        parts = [self.group, self.family, self.params, self.stage, str(self.cutoff), self.seed]
+        return "fit-" + _digest(json.dumps(parts, sort_keys=True).encode())[:32]
+
+
+@dataclass(frozen=True)
+class Plan:
+    record: Record
+    settings: Settings
+    groups: dict[str, Group]
+    skipped: dict[str, str]
+    fingerprint: str
+
+    def studies(self) -> list[Study]:
+        trials = budget(self.settings)["trials"]
+        return [
+            Study(group, name, trials, _seed(self.settings.seed, group, name))
+            for group in self.groups
+            for name, family in FAMILIES.items()
+            if family.searched
+        ]
+
+    def fit_orders(self, group: str, family: str, params: Mapping[str, Any]) -> list[FitOrder]:
+        """The final members, each on its own resample, and one fit for each later period."""
+        folds, held_out = self.groups[group].folds, self.groups[group].held_out
+        seeds = budget(self.settings)["seeds"] if FAMILIES[family].searched else 1
+        first = _seed(self.settings.seed, group, family)
+        named, end = (group, family, params), held_out.end
+        return [
+            *(FitOrder(*named, "final", end, end, first + n, seeds > 1) for n in range(seeds)),
+            FitOrder(*named, "held_out", held_out.start, end, first),
+            *(FitOrder(*named, "fold", fold.start, fold.end, first) for fold in folds),
+        ]
+
+
+def budget(settings: Settings) -> dict[str, Any]:
+    return PRESETS[settings.preset] | settings.budget.model_dump(exclude_none=True)
+
+
+def make_plan(record: Record, settings: Settings, inputs: Inputs | None = None) -> Plan:
+    """Raises DataError if no station has enough counts. `inputs` replaces the record's own."""
+    inputs = build_inputs(record, settings) if inputs is None else inputs
+    parts = {POOLED: inputs}
+    if settings.apart:
+        parts = {each.code: inputs.take(inputs.station == each.code) for each in record.stations}
+    amounts, groups, skipped = budget(settings), {}, {}
+    for name, rows in parts.items():
+        if reason := _too_little(rows):
+            skipped[name] = reason
+        else:
+            *folds, held_out = periods(rows, amounts["folds"] + 1)
+            groups[name] = Group(name, rows, (*folds,), held_out, amounts["effort"], settings.seed)
+    if not groups:
+        name, reason = next(iter(skipped.items()))
+        subject = f"No station's record is enough to train on. {name}" if settings.apart else None
+        raise DataError(f"{subject or 'The record is too short to train on'}: {reason}.")
+    return Plan(record, settings, groups, skipped, _fingerprint(record, settings, inputs))
+
+
+def shortfall(record: Record, settings: Settings) -> str | None:
+    """Why the record is not enough to train on, or None if it is."""
+    try:
+        make_plan(record, settings)
+    except DataError as error:
+        return str(error)
+    return None
+
+
+def _too_little(inputs: Inputs) -> str | None:
+    weeks = counted_weeks(inputs)
+    days = int((weeks[-1] - weeks[0]).astype(int)) + 7 if len(weeks) else 0
+    if len(weeks) < FEWEST_WEEKS or days < SHORTEST_DAYS:
+        return (
+            f"it has counts in {len(weeks)} weeks over {days} days, and training needs "
+            f"{FEWEST_WEEKS} such weeks over at least a year"
+        )
+    last_two = periods(inputs, 2)
+    if len(last_two) == 2:
+        earlier = inputs.before(last_two[1].start)
+        if np.isfinite(earlier.targets[last_two[0].rows(earlier)]).sum() >= FEWEST_CASES:
+            return None
+    return "its counts are too bunched in time to leave two later periods for checking"
+
+
+def _fingerprint(record: Record, settings: Settings, inputs: Inputs) -> str:
+    shaping = settings.model_dump_json(exclude={"gpu", "max_cpus"}) + repr(record.stations)
+    counts = record.samples[["station", "date", "cells"]].dropna().astype({"date": "M8[s]"})
+    arrays = (pd.util.hash_pandas_object(counts, index=False), inputs.table, inputs.targets)
+    return _digest(shaping.encode(), *(np.nan_to_num(a, nan=-99).tobytes() for a in arrays))
+
+
+def _seed(*parts: object) -> int:
+    return int(_digest(repr(parts).encode())[:7], 16)
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()

@@ -1,0 +1,108 @@
+"""The two units of work, a trial and a fit, as plain functions. Ray only places them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from safetensors.numpy import load, save
+from threadpoolctl import threadpool_limits
+
+from hab_ray.config import HORIZONS
+from hab_ray.features import Inputs
+from hab_ray.models import FAMILIES
+from hab_ray.models.base import Explains, Files, Lesson, Member, Params
+from hab_ray.training.folds import checkable
+from hab_ray.training.plan import FitOrder, Group
+
+# Counting methods and the river itself drift, so older years count for less.
+HALF_LIFE_YEARS = 7
+TRIAL_FOLDS = 2
+EXPLAINED_ROWS = 64
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A final fit's member, or an earlier fit's forecasts for the period after its cutoff."""
+
+    files: Files
+    # "forecasts", and from a held-out fit the mean size of its "explanation".
+    arrays: Mapping[str, np.ndarray]
+
+    def to_bytes(self) -> bytes:
+        files = {f"file/{name}": np.frombuffer(data, np.uint8) for name, data in self.files.items()}
+        return save(files | {name: np.ascontiguousarray(a) for name, a in self.arrays.items()})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        arrays = load(data)
+        names = sorted(name for name in arrays if name.startswith("file/"))
+        return cls(
+            {name.removeprefix("file/"): arrays.pop(name).tobytes() for name in names}, arrays
+        )
+
+
+def search_space(group: Group, family: str) -> dict[str, Any]:
+    return FAMILIES[family].member.space(group.inputs.paper)
+
+
+def trial_loss(group: Group, family: str, params: Params, device: str = "cpu") -> float:
+    """The mean RMSE over the last folds.
+
+    A booster has a model per horizon, so each fold tries a different one. The network learns all
+    four at once.
+    """
+    inputs = group.choosing
+    cases = checkable(inputs.only_targets((inputs.origin >= group.folds[0].start)[:, None]))
+    folds = [fold for fold in group.folds[::-1] if cases[fold.rows(inputs)].any()]
+    errors = []
+    for number, fold in enumerate(folds[:TRIAL_FOLDS]):
+        rows = fold.rows(inputs)
+        tried = cases[rows].any(axis=0)
+        if FAMILIES[family].booster:
+            choices = np.flatnonzero(tried)
+            tried = np.arange(len(HORIZONS)) == choices[2 * number % len(choices)]
+        lesson = _lesson(group, inputs.before(fold.start).only_targets(tried), group.seed, device)
+        forecasts = _learn(family, lesson, params).predict(inputs.take(rows)).mean(axis=-1)
+        miss = (np.maximum(forecasts, 0) - inputs.targets[rows])[cases[rows] & tried]
+        errors.append(np.sqrt(np.mean(miss**2)))
+    return float(np.mean(errors))
+
+
+def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
+    lesson = _lesson(group, group.inputs.before(order.cutoff), order.seed, device, order.resampled)
+    member = _learn(order.family, lesson, order.params)
+    if order.stage == "final":
+        return Fit(member.save(), {})
+    origins = group.inputs.origin
+    later = group.inputs.take((origins >= order.cutoff) & (origins < order.end))
+    with threadpool_limits(1):
+        arrays = {"forecasts": member.predict(later).astype(np.float32)}
+        if order.stage == "held_out" and isinstance(member, Explains):
+            some = later.take(np.random.default_rng(0).permutation(len(later))[:EXPLAINED_ROWS])
+            sizes = np.abs(member.explain(some))
+            arrays["explanation"] = sizes.reshape(-1, sizes.shape[-1]).mean(axis=0)
+    return Fit({}, arrays)
+
+
+def resample_weeks(origins: np.ndarray, seed: int) -> np.ndarray:
+    """How often each row is drawn. Whole weeks are, because their stations share their errors."""
+    weeks, week_of_row = np.unique(origins, return_inverse=True)
+    drawn = np.random.default_rng(seed).integers(len(weeks), size=len(weeks))
+    return np.bincount(drawn, minlength=len(weeks))[week_of_row]
+
+
+def _lesson(group: Group, known: Inputs, seed: int, device: str, resampled: bool = False) -> Lesson:
+    inputs = known.take(~np.isnan(known.targets).all(axis=1))
+    years_ago = (inputs.origin.max() - inputs.origin).astype(float) / 365.25
+    weights = np.ones(len(inputs)) if inputs.paper else 0.5 ** (years_ago / HALF_LIFE_YEARS)
+    if resampled:
+        weights = weights * resample_weeks(inputs.origin, seed)
+    return Lesson(inputs, weights / weights.mean(), seed, group.effort, device)
+
+
+def _learn(family: str, lesson: Lesson, params: Params) -> Member:
+    # Imported first, so that the limit reaches the library's own thread pools.
+    member = FAMILIES[family].member
+    with threadpool_limits(1):
+        return member.fit(lesson, params)
