@@ -1,0 +1,1 @@
+"""Self-contained HTML pages, in Korean and English: the bulletin and the report."""
