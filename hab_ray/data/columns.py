@@ -106,6 +106,8 @@ ROLES = {
 }
 # fmt: on
 
+DAILY = {name for name, variable in VARIABLES.items() if variable.daily}
+
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
@@ -156,7 +158,7 @@ class Vocabulary:
         target = _MEANINGS.get(fold(named)) or _MEANINGS.get(without_unit(named)) or named
         if target in ROLES or not fold(column):
             raise SettingsError(f"target.column: {column!r} does not name a measurement")
-        extra = {fold(column): target}
+        extra = {} if fold(column) in _MEANINGS else {fold(column): target}
         for header, meaning in given.items():
             extra[header] = target if fold(meaning) == fold(named) else _known(meaning)
         return cls(target, extra)
@@ -164,8 +166,13 @@ class Vocabulary:
     def meaning(self, header: str) -> str | None:
         """A role or a variable, by its own name even if it is the target."""
         spellings = fold(header), without_unit(header)
-        found = (table.get(spelling) for table in (self.extra, _MEANINGS) for spelling in spellings)
-        return next(filter(None, found), None)
+        given = next(filter(None, map(self.extra.get, spellings)), None)
+        known = next(filter(None, map(_MEANINGS.get, spellings)), None)
+        if given or known not in VARIABLES:
+            return given or known
+        # Oxygen in percent, or cyanobacteria by volume or weight, is some other measurement.
+        by_amount = "cells" in VARIABLES[known].unit and re.search("m3/|g/", stated_unit(header))
+        return None if "%" in header or by_amount else known
 
     def rank(self, header: str) -> int:
         """Lower is better, among headers with one meaning. One that the settings name is best."""

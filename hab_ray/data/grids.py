@@ -21,7 +21,7 @@ from hab_ray.errors import DataError
 # A header is looked for in this many rows.
 HEAD_ROWS = 60
 _ENCODINGS = ("utf-8", "cp949", "cp1252", "latin-1")
-_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_LINE = re.compile(r".*\n|.+")
 _BATCH_ROWS = 2_000
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^>]*(?<!/)>""")
 
@@ -112,7 +112,8 @@ def _text_grid(name: str, content: bytes, vocabulary: Vocabulary) -> Grid:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
-    limits.refuse_above(limits.ROWS, max(text.count("\n"), text.count("\r")), "rows", name)
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    limits.refuse_above(limits.ROWS, text.count("\n"), "rows", name)
     head = text[:50_000].splitlines()[:HEAD_ROWS]
 
     def headers_found(delimiter: str) -> int:
@@ -128,7 +129,7 @@ def _text_grid(name: str, content: bytes, vocabulary: Vocabulary) -> Grid:
 
 
 def _lines(name: str, text: str) -> Iterator[str]:
-    for line in _LINE.finditer(text.rstrip("\x1a")):
+    for line in _LINE.finditer(text):
         # Splitting a line of millions of cells would fill the memory before its width was known.
         length = line.end() - line.start()
         limits.refuse_above(limits.LINE_LENGTH, length, "characters in a line", name)

@@ -1,19 +1,22 @@
 """Where a grid's header is, and what each of its columns holds."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
 
-from hab_ray.data.columns import ROLES, Vocabulary, fold
+from hab_ray.data.columns import DAILY, ROLES, Vocabulary, fold, without_unit
 from hab_ray.data.grids import HEAD_ROWS, Grid
 from hab_ray.data.numbers import is_number
 from hab_ray.errors import DataError
 
 _DEEPEST_HEADER = 4
-# Columns that together mark a table of hab-ray's results: forecasts, EFI, scores and trials.
+# Columns that together mark a table of hab-ray's results: forecasts, EFI, scores, trials and fits.
 _OWN_RESULTS = (
     {"origin", "horizon"},
     {"referencedatetime", "prediction"},
     {"horizon", "rmse"},
     {"family", "loss"},
+    {"family", "seconds"},
 )
 
 
@@ -41,27 +44,34 @@ def is_own_result(grid: Grid) -> bool:
 
 def find_header(grid: Grid, vocabulary: Vocabulary, where: str) -> Header | None:
     """The first row that names a date and something else, with the rows that continue it."""
-    if grid.header is not None:
-        return _interpret([grid.header], vocabulary, where, row=-1, title="")
+    if grid.header and (header := _interpret([grid.header], vocabulary, where, row=-1, title="")):
+        return header
+    # pandas takes an export's title for the names of its columns.
+    title = list(grid.header or ())[:1]
     height = len(grid.widths)
-    title: list[str] = []
     for row in range(min(height, HEAD_ROWS)):
         cells = grid.row(row)
         meanings = [vocabulary.meaning(cell) if cell else None for cell in cells]
         if "date" in meanings and sum(map(bool, cells)) > 1:
             below = map(grid.row, range(row + 1, min(row + _DEEPEST_HEADER, height)))
-            rows = [cells]
-            for lower in below:
-                dates = "".join(c for c, m in zip(lower, meanings, strict=True) if m == "date")
-                if any(map(str.isdigit, dates)) or any(map(is_number, lower)):
-                    break
-                rows.append(lower)
+            rows = [cells, *takewhile(partial(_continues, meanings, vocabulary), below)]
             header = _interpret(rows, vocabulary, where, row, " ".join(title))
             # A line such as "Date: 3 May" above the table names no other column.
             if header and set(header.positions) - {"date", "name", "station"}:
                 return header
         title += filter(None, cells)
     return None
+
+
+def _continues(meanings: list[str | None], vocabulary: Vocabulary, row: list[str]) -> bool:
+    """Whether a row below a header is more of it, rather than data or a header of its own."""
+    for cell, above in zip(row, meanings, strict=True):
+        dated = (
+            any(map(str.isdigit, cell)) if above == "date" else vocabulary.meaning(cell) == "date"
+        )
+        if dated or is_number(cell):
+            return False
+    return True
 
 
 def _interpret(
@@ -92,4 +102,9 @@ def _interpret(
         if others and meaning == "station" and "name" not in candidates:
             positions["name"] = others[0]
         positions[meaning] = best
+    measured = positions.keys() - ROLES.keys() - DAILY
+    is_weather = measured == {"water_temp"} and positions.keys() & DAILY
+    if is_weather and without_unit(names[positions["water_temp"]]).startswith("temp"):
+        # Beside rain and no sample, a plain "temperature" is the air's.
+        positions.setdefault("air_temp", positions.pop("water_temp"))
     return Header(names, positions, unknown, row, row + len(rows), title)

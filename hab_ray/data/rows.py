@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from hab_ray.config import Settings
 from hab_ray.data import limits
-from hab_ray.data.columns import ROLES, VARIABLES, Vocabulary, without_unit
+from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
 from hab_ray.data.dates import parse_dates, today
 from hab_ray.data.grids import Column, Grid, text_of
 from hab_ray.data.headers import Header
@@ -18,7 +18,6 @@ from hab_ray.errors import DataError
 
 _LONGEST_NAME = 200
 _FIRST_DAY = np.datetime64("1900-01-01")
-_DAILY = {name for name, variable in VARIABLES.items() if variable.daily}
 
 
 def read_table(
@@ -72,7 +71,7 @@ def read_table(
             for at in np.flatnonzero(faulty & usable):
                 notes.append(table.note(at, reason, written, measured[name].text(at)))
         held |= ~np.isnan(numbers)
-        kind = table.daily if name in _DAILY and not is_target else table.samples
+        kind = table.daily if name in DAILY and not is_target else table.samples
         kind["cells" if is_target else name] = numbers
     if not table.samples:
         _refuse_hourly(table, columns["date"], usable)
@@ -147,7 +146,9 @@ def _overflowing(
     grid: Grid, header: Header, rows: NDArray[np.intp], dated: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """An unquoted 1,234 takes two cells and shifts the rest of its row."""
-    width = grid.widths[header.row] if grid.header is None else len(grid.header)
+    if grid.header is not None:
+        return np.zeros(len(rows), bool)
+    width = grid.widths[header.row : header.first_data_row].max()
     widths = grid.widths[rows]
     filled = np.zeros(len(rows), bool)
     for column in grid.columns[width:]:

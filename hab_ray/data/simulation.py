@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hab_ray.data import limits
-from hab_ray.data.dates import parse_day
+from hab_ray.data.dates import parse_day, today
 from hab_ray.errors import SettingsError
 
 # A Sunday in the bloom season.
@@ -35,6 +35,10 @@ def simulate(
             f"{limits.STATION_WEEKS:,} station-weeks"
         )
     last = pd.Timestamp(parse_day(end, "end"))
+    if last > pd.Timestamp(today()):
+        raise SettingsError(
+            f"end: {last:%Y-%m-%d} is after today, so its samples would not be read"
+        )
     weeks = round(years * 365.25 / 7)
     days = pd.date_range(
         last - pd.Timedelta(days=last.day_of_week + 7 * weeks - 7), periods=7 * weeks

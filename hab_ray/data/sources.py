@@ -110,7 +110,7 @@ def _unread_folders(source: str | Path, sources: list[Source]) -> list[Note]:
     inside = {
         file.parent
         for file in (folder.glob("[!.]*/*") if folder else ())
-        if file.suffix.lower() in _TABLE_ENDINGS and file.name not in ("scores.csv", "trials.csv")
+        if file.suffix.lower() in _TABLE_ENDINGS and not (file.parent / "resume").is_dir()
     }
     inside -= {storage.local_path(named) for named in sources if isinstance(named, str | Path)}
     reason = "a folder inside a folder is read only if it is named too"

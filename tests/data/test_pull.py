@@ -1,0 +1,203 @@
+"""`pull` against a local stand-in for data.go.kr that pages, overlaps, stalls and fails."""
+
+import datetime as dt
+import json
+import logging
+import threading
+import traceback
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, quote, urlsplit
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from hab_ray.cli import app
+from hab_ray.data import portal
+from hab_ray.data.pull import pull
+from hab_ray.errors import DataError, SettingsError
+from tests.data.tables import counts, read
+
+KEY = "made+up/secret=="
+COUNT = "IEM_BGALAGE_CELL_CO"
+BAD_KEY = (
+    "<OpenAPI_ServiceResponse><cmmMsgHeader><returnAuthMsg>SERVICE_KEY_IS_NOT_REGISTERED_ERROR"
+    "</returnAuthMsg><returnReasonCode>30</returnReasonCode></cmmMsgHeader></OpenAPI_ServiceResponse>"
+)
+
+
+class StandIn(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.requests = []
+        # What to do instead of answering, by the request's number.
+        self.faults = {}
+        self.released = threading.Event()
+        self.samples = [
+            {"SWMN_CODE": code, "CHCK_DE": f"{day:%Y.%m.%d}", COUNT: str(week), "IEM_PH": None}
+            for code in ("2007A25", "1007A60")
+            for week, day in enumerate(pd.date_range("2020-11-02", periods=30, freq="7D"))
+        ]
+
+    def nier(self, query):
+        # A year's reply starts in the December before.
+        year = int(query["wmyrList"])
+        items = [
+            item
+            for item in self.samples
+            if item["SWMN_CODE"] in query["ptNoList"].split(",")
+            and f"{year - 1}.12.20" < item["CHCK_DE"] < f"{year + 1}"
+        ]
+        return {"algaePreMeasure": {"header": {"code": "00"}, "item": self.page(items, query)}}
+
+    def kma(self, query):
+        days = pd.date_range(query["startDt"], query["endDt"])
+        items = [
+            {
+                "stnId": query["stnIds"],
+                "tm": f"{day:%Y-%m-%d}",
+                "sumRn": "" if day.day % 2 else "2.5",
+            }
+            for day in days
+        ]
+        body = {"items": {"item": self.page(items, query)}, "totalCount": len(items)}
+        return {"response": {"header": {"resultCode": "00"}, "body": body}}
+
+    def page(self, items, query):
+        start = 10 * (int(query["pageNo"]) - 1)
+        return items[start : start + 12]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, query = self.server, dict(parse_qsl(urlsplit(self.path).query))
+        fault = server.faults.get(len(server.requests))
+        server.requests.append(query)
+        if fault == "stall":
+            server.released.wait(10)
+            return
+        status, body = 200, BAD_KEY
+        if fault:
+            status, body = fault[0], fault[1].replace("URL", f"{self.path} {KEY}")
+        elif query["serviceKey"] == KEY:
+            body = json.dumps(server.kma(query) if "stnIds" in query else server.nier(query))
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv(portal.KEY_VARIABLE, KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(portal, "FIRST_WAIT_SECONDS", 0.001)
+    with StandIn() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.released.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "record.csv"
+
+
+def first_pull(server, out):
+    return pull("nier", out, rivers="낙동강", start="2020", end="2021-12-31", url=server.url)
+
+
+@pytest.mark.parametrize("key", [KEY, quote(KEY, safe="")])
+def test_overlapping_pages_give_each_sample_once(server, out, monkeypatch, key):
+    monkeypatch.setenv(portal.KEY_VARIABLE, key)
+    assert first_pull(server, out).new_rows == 30
+    assert counts(read(out)) == list(range(30))
+    assert len(server.requests[0]["ptNoList"].split(",")) == 8
+
+
+def test_a_top_up_fills_in_late_results_and_keeps_what_the_file_had(server, out):
+    server.samples[28][COUNT] = "분석중"
+    first_pull(server, out)
+    edited = pd.read_csv(out, dtype=str).assign(
+        memo="확인", CHCK_DE=lambda t: t["CHCK_DE"].str.replace(".", "-")
+    )
+    edited.to_csv(out, index=False, encoding="cp949")
+    server.samples[27][COUNT], server.samples[28][COUNT], server.samples[29][COUNT] = "1", "28", ""
+    server.requests.clear()
+
+    pulled = pull("nier", out, end="2021-12-31", url=server.url)
+    assert {request["wmyrList"] for request in server.requests} == {"2021"}
+    assert counts(read(out)) == [*range(27), 1, 28, 29]
+    assert pulled.new_rows == 2
+    assert set(pulled.table["memo"]) == {"확인"}
+
+
+def test_a_rivers_gauge_is_pulled_up_to_yesterday_and_empty_rain_is_dry(server, out):
+    start = dt.date.today() - dt.timedelta(days=40)
+    pull("kma", out, rivers="Nakdong", start=start, url=server.url)
+    daily = read(out, partial=True).daily
+    assert set(daily["series"]) == {"KMA 143"}
+    assert daily["date"].tolist() == list(pd.date_range(start, server.requests[-1]["endDt"]))
+    assert daily["date"].max() < pd.Timestamp.now("Asia/Seoul").tz_localize(None).normalize()
+    assert (daily["rain_mm"] == 2.5 * (daily["date"].dt.day % 2 == 0)).all()
+
+
+def test_stalls_and_passing_errors_are_retried(server, out, monkeypatch):
+    monkeypatch.setattr(portal, "TIMEOUT_SECONDS", 1.0)
+    server.faults = {0: "stall", 1: (200, "<html>점검 중</html>"), 2: (502, ""), 5: (200, '{"alg')}
+    assert len(first_pull(server, out).table) == 30
+
+
+@pytest.mark.parametrize(
+    ("fault", "said", "attempts"),
+    [
+        ((200, BAD_KEY), "SERVICE_KEY_IS_NOT_REGISTERED_ERROR", 1),
+        ((403, "Forbidden: URL"), "apply for this API", 1),
+        ((200, "<html><p>Down for maintenance: URL</html>"), "Down for maintenance", 5),
+        ((200, '{"algaePreMeasure": {"header": {"code": "02", "message": "DB URL"}}}'), "DB", 5),
+    ],
+)
+def test_a_failure_part_way_keeps_the_file_and_the_key(server, out, caplog, fault, said, attempts):
+    first_pull(server, out)
+    before = out.read_bytes()
+    server.samples[0][COUNT] = "77"
+    server.requests.clear()
+    server.faults = dict.fromkeys(range(2, 99), fault)
+    with caplog.at_level(logging.DEBUG), pytest.raises(DataError, match=said) as raised:
+        first_pull(server, out)
+    assert out.read_bytes() == before
+    assert len(server.requests) == 2 + attempts
+    assert "serviceKey=***" in caplog.text
+    shown = caplog.text + "".join(traceback.format_exception(raised.value)) + before.decode()
+    assert "secret" not in shown
+
+
+def test_a_reply_with_fewer_rows_than_announced_is_refused(server, out):
+    empty = {"response": {"header": {"resultCode": "00"}, "body": {"items": "", "totalCount": 31}}}
+    server.faults = {1: (200, json.dumps(empty))}
+    with pytest.raises(DataError, match="announced 31 rows"):
+        pull("kma", out, stations="Daegu", start="2021-01-01", end="2021-01-31", url=server.url)
+    assert not out.exists()
+
+
+def test_nothing_is_asked_without_a_key_a_place_or_a_file_of_ours(server, out, monkeypatch):
+    with pytest.raises(SettingsError, match="name a station or a river"):
+        pull("nier", out, url=server.url)
+    monkeypatch.delenv(portal.KEY_VARIABLE)
+    with pytest.raises(SettingsError, match=portal.KEY_VARIABLE):
+        first_pull(server, out)
+    out.write_text("date,cells\n2021-06-07,5\n")
+    with pytest.raises(DataError, match="not a table of this service"):
+        first_pull(server, out)
+    assert server.requests == []
+
+
+def test_the_command_shows_progress_and_what_is_new(server, out):
+    options = ["--station", "Ipo", "--from", "2021", "--to", "2021-12-31", "--url", server.url]
+    result = CliRunner().invoke(app, ["pull", "nier", "--out", str(out), *options])
+    assert "21 rows, of which 21 are new" in result.stdout
+    assert "1/1" in result.stderr
