@@ -8,13 +8,18 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 import ray
-from ray.exceptions import RayError, RayTaskError
 
-from hab_ray.errors import ClusterError
 from hab_ray.models import FAMILIES
 from hab_ray.training import tasks
 from hab_ray.training.ledger import Ledger
-from hab_ray.training.placement import ATTEMPTS, Placement, one_gpu_per_node, resources, timed
+from hab_ray.training.placement import (
+    ATTEMPTS,
+    Placement,
+    fetch,
+    one_gpu_per_node,
+    resources,
+    timed,
+)
 from hab_ray.training.plan import FitOrder, Group, Plan
 from hab_ray.training.progress import Progress
 from hab_ray.training.tasks import Fit
@@ -96,7 +101,7 @@ def _fan_out(
             ready, _ = ray.wait(list(running), timeout=2)
             if ready:
                 order, _ = running.pop(ready[0])
-                yield order, _result(ready[0], order)
+                yield order, fetch(ready[0], f"a fit of {order.family} (stations: {order.group})")
                 continue
             for task, (order, on_gpu) in list(running.items()):
                 if on_gpu and not placement.on_gpu(order.family):
@@ -105,14 +110,3 @@ def _fan_out(
     finally:
         for task in running:
             ray.cancel(task)
-
-
-def _result(task: ray.ObjectRef, order: FitOrder) -> bytes:
-    try:
-        return ray.get(task)
-    except RayError as error:
-        cause = error.cause if isinstance(error, RayTaskError) else error
-        raise ClusterError(
-            f"a fit of {order.family} failed (stations: {order.group}) "
-            f"with {type(cause).__name__}: {cause}"
-        ) from error

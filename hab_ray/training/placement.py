@@ -5,9 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import ray
+from ray.exceptions import RayError, RayTaskError
 
 from hab_ray.cluster import Cluster
 from hab_ray.errors import ClusterError
@@ -76,6 +77,15 @@ def timed(family: str, work: Callable[[str], Result]) -> tuple[Result, Timing]:
     result = work(device)
     seconds = round(time.perf_counter() - clock, 4)
     return result, Timing(seconds, start, _now(), ray.util.get_node_ip_address(), gpu_share, device)
+
+
+def fetch(task: ray.ObjectRef, what: str) -> Any:
+    """A task's result, or an error that gives the cause without Ray's wrapping."""
+    try:
+        return ray.get(task)
+    except RayError as error:
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        raise ClusterError(f"{what} failed with {type(cause).__name__}: {cause}") from error
 
 
 def _torch_has_cuda() -> bool:

@@ -8,12 +8,13 @@ from dataclasses import asdict, dataclass, fields
 from threading import Event
 
 import pandas as pd
+import ray
 
 from hab_ray.cluster import environment
 from hab_ray.training import tasks
 from hab_ray.training.ledger import Ledger
-from hab_ray.training.placement import Placement, Timing
-from hab_ray.training.plan import Plan
+from hab_ray.training.placement import Placement, Timing, fetch
+from hab_ray.training.plan import Plan, Study
 from hab_ray.training.progress import Progress
 from hab_ray.training.studies import BatchedStudy, Trial
 from hab_ray.training.tuner import TUNE_ENVIRONMENT, run_studies
@@ -36,10 +37,8 @@ class LeaveTune(Exception):
 def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress) -> SearchResult:
     total = sum(study.trials for study in plan.studies())
     with progress.stage("search", total, "trials") as report, environment(**TUNE_ENVIRONMENT):
-        studies = [
-            BatchedStudy(study, tasks.search_space(plan.groups[study.group], study.family), ledger)
-            for study in plan.studies()
-        ]
+        spaces = _spaces(plan.studies(), placement)
+        studies = [BatchedStudy(study, spaces[study], ledger) for study in plan.studies()]
         # More than one round only if the cluster loses its last GPU.
         while unfinished := [study for study in studies if not study.finished]:
             _run_side_by_side(
@@ -56,6 +55,30 @@ def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress)
     )
 
 
+def _spaces(studies: Sequence[Study], placement: Placement) -> dict[Study, dict]:
+    """Each study's search space, which takes its family's library to build.
+
+    Workers build them: they load the libraries side by side, and will need them for the fits.
+    """
+    families = list(dict.fromkeys(study.family for study in studies))
+    shares = min(len(families), placement.max_cpus or len(families))
+    # With no CPU worker yet, waiting here would hide the trials' needs from an autoscaler.
+    build = ray.remote(num_cpus=0 if "CPU" in placement.awaited() else 1)(_build_spaces)
+    parts = [
+        build.remote([s for s in studies if s.family in families[n::shares]], placement.groups)
+        for n in range(shares)
+    ]
+    return {
+        study: space
+        for part in parts
+        for study, space in fetch(part, "loading the model families").items()
+    }
+
+
+def _build_spaces(studies: list[Study], groups: dict[str, ray.ObjectRef]) -> dict[Study, dict]:
+    return {s: tasks.search_space(ray.get(groups[s.group]), s.family) for s in studies}
+
+
 def _run_side_by_side(
     studies: Sequence[BatchedStudy], placement: Placement, report: Callable[[], None]
 ) -> None:
@@ -66,9 +89,11 @@ def _run_side_by_side(
         for gpu in (True, False)
         if (lane := [study for study in studies if on_gpu[study.study.family] == gpu])
     }
-    cap = placement.max_cpus
-    gpu_cap = cap and (cap // 4 or 1 if len(lanes) > 1 else cap)
-    cpu_cap = cap and (cap - gpu_cap or 1 if gpu_cap and len(lanes) > 1 else cap)
+    cap = gpu_cap = cpu_cap = placement.max_cpus
+    if cap and len(lanes) > 1:
+        # A trial on a GPU keeps a core busy too. Under a cap of one, the experiments take turns.
+        gpu_cap = max(1, cap // 4)
+        cpu_cap = max(1, cap - gpu_cap)
     cancelled = Event()
 
     def run(gpu: bool) -> None:

@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from threading import Lock
 from typing import Any
 
 import ray
@@ -27,6 +28,8 @@ TUNE_ENVIRONMENT = {
     # finishes a trial alive for the next, with its libraries loaded.
     "TUNE_MAX_PENDING_TRIALS_PG": "32",
 }
+# Tune's registry breaks if two threads write to it at once.
+_REGISTRY_LOCK = Lock()
 
 
 class TrialRunner(tune.Trainable):
@@ -126,12 +129,14 @@ def run_studies(
     """Run the studies to their end, or until `each_step` raises. Needs TUNE_ENVIRONMENT."""
     runner = tune.with_parameters(TrialRunner, groups=placement.groups, objective=tasks.trial_loss)
     # Tune looks a trainable up by name, and several experiments may be running.
-    runner.__name__ = f"trial_{secrets.token_hex(4)}"
+    name = f"trial_{secrets.token_hex(4)}"
+    with _REGISTRY_LOCK:
+        tune.register_trainable(name, runner)
     dealer = Dealer(studies)
     with tempfile.TemporaryDirectory(prefix="hab-tune-") as scratch:
         try:
             tune.run(
-                runner,
+                name,
                 search_alg=dealer,
                 num_samples=-1,
                 resources_per_trial=resources(on_gpu),

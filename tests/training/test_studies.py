@@ -63,12 +63,14 @@ def test_workers_timing_and_a_resume_leave_the_course_unchanged(
     assert all(serial.trials[number].error for number in set(before) & set(after))
 
 
-def test_later_batches_learn_from_earlier_ones(serial):
-    def median_distance(numbers):
-        distances = sorted(abs(serial.trials[n].proposal.params["x"] - 0.5) for n in numbers)
-        return distances[len(distances) // 2]
+def test_later_batches_lean_towards_what_scored_well():
+    def later_mean(sign):
+        study = new_study()
+        while proposal := study.propose():
+            study.tell(Trial(proposal, sign * proposal.params["x"], TIMING))
+        return sum(study.trials[number].proposal.params["x"] for number in range(21, 51)) / 30
 
-    assert median_distance(range(21, 51)) < median_distance(range(1, 21))
+    assert later_mean(1) < -0.1 < 0.1 < later_mean(-1)
 
 
 def test_another_seed_takes_another_course():

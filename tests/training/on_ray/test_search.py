@@ -91,7 +91,7 @@ def test_a_family_that_always_fails_stops_the_run_with_the_cause(searched):
 def test_a_fit_that_fails_stops_the_run_with_the_cause(river, monkeypatch):
     monkeypatch.setattr(tasks, "fit", lambda *_: 1 / 0)
     plan = make_plan(river.record, river.settings)
-    with pytest.raises(ClusterError, match=r"a fit of \w+ failed.*ZeroDivisionError"):
+    with pytest.raises(ClusterError, match=r"a fit of \w+ .* failed with ZeroDivisionError"):
         bootstrap(plan, {}, Placement(plan, Cluster(private=True)), Ledger(), Progress(False))
 
 
