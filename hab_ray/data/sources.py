@@ -1,6 +1,5 @@
 """From what a caller names to the tables in it, leaving out hab-ray's own results."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -83,7 +82,7 @@ def _files(
             yield [frame_grid("frame" if len(sources) == 1 else f"frame {number}", source)], False
         elif isinstance(source, Upload):
             yield file_grids(printable(source.name), source.content, vocabulary), False
-        elif isinstance(source, str | os.PathLike):
+        elif isinstance(source, str | Path):
             notes += _unread_folders(source, sources)
             for file in storage.list_files(source):
                 in_folder = file.location != str(storage.local_path(source) or source)
