@@ -1,10 +1,12 @@
 """Separate hosts on one machine, joined by a private network with no way out.
 
 Each has its own network, process and mount namespaces. Its /mnt, which holds its home and its
-temporary files, is seen by no other host. Ending its first process ends everything on it.
+temporary files, is seen by no other host. Everything on it ends with its first process, which
+waits on a pipe from the test and so never outlives it.
 """
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,10 +18,11 @@ UNSHARE = ["unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"
 BOOT = """
 mount -t tmpfs tmpfs /mnt && ip link set lo up || exit 1
 echo {} > /mnt/ray_bootstrap_config.yaml; echo up
-while :; do sleep 3600 & wait; done
+read -r _
 """
 ENVIRONMENT = {
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    "PYTHONUNBUFFERED": "1",
     "LANG": "C.UTF-8",
     "HOME": "/mnt",
     "TMPDIR": "/mnt",
@@ -35,7 +38,10 @@ ENVIRONMENT = {
 
 
 def can_make_hosts():
-    probe = "mount -t tmpfs tmpfs /mnt && ip link add a type veth && ip link add b type bridge"
+    probe = (
+        f"mount -t tmpfs tmpfs /mnt && ls {shlex.join([sys.executable, __file__])}"
+        " && ip link add one type veth peer name two && ip link add eth0 type bridge"
+    )
     return (
         all(map(shutil.which, ("unshare", "nsenter", "ip")))
         and not subprocess.run([*UNSHARE, "sh", "-c", probe], capture_output=True).returncode
@@ -45,7 +51,9 @@ def can_make_hosts():
 class Host:
     def __init__(self, number, head=None):
         self.address = f"10.77.0.{number}"
-        self._outside = subprocess.Popen([*UNSHARE, "bash", "-c", BOOT], stdout=subprocess.PIPE)
+        self._outside = subprocess.Popen(
+            [*UNSHARE, "bash", "-c", BOOT], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         assert self._outside.stdout.readline() == b"up\n"
         self._first = descendants(self._outside.pid)[0]
         self.disk = Path(f"/proc/{self._first.pid}/root/mnt")

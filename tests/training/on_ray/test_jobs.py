@@ -48,7 +48,7 @@ class RayHosts:
         )
 
     def submit(self, command):
-        return self.head.start(f"{SUBMIT} {command}", folder=str(ROOT))
+        return self.head.start(f"timeout 400 {SUBMIT} {command}", folder=str(ROOT))
 
     def fetch(self, name):
         self.head.run(S3.format(f's3.get("bucket/{name}", "/mnt/{name}", recursive=True)'))
@@ -62,7 +62,9 @@ def cluster(river):
         head = cluster.head
         for file in (*river.files, river.config):
             shutil.copy(file, head.disk)
-        (head.disk / "gpu.toml").write_text('gpu = "require"\n' + Path(river.config).read_text())
+        (head.disk / "gpu.toml").write_text(
+            'gpu = "require"\nmax_cpus = 3\n' + Path(river.config).read_text()
+        )
         head.start("moto_server --host 127.0.0.1 --port 5000 >/dev/null 2>&1")
         head.run(
             f"{IMPATIENT} ray start --head --node-ip-address {head.address} --num-cpus 0"
@@ -79,6 +81,12 @@ def first_job(cluster):
         f"python jobs/train.py {INPUTS} --out s3://bucket/run --config /mnt/gpu.toml"
     )
 
+    log = ""
+    while "search: 0/" not in log:
+        line = job.stdout.readline()
+        assert line, log
+        log += line
+
     def demands():
         assert job.poll() is None, job.stdout.read()
         pending = cluster.head.run("ray status; sleep 1").partition("Demands:")[2]
@@ -88,8 +96,8 @@ def first_job(cluster):
     workers = cluster.host(), cluster.host()
     cluster.join(workers[0])
     cluster.join(workers[1], gpus=1)
-    log = job.communicate(timeout=400)[0]
-    assert job.returncode == 0, log
+    log += job.stdout.read()
+    assert job.wait() == 0, log
     return pending, workers, log
 
 
