@@ -1,0 +1,53 @@
+"""The forecast table as a file holds it: able to stand alone, with its unit, model and notices."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from hab_ray.config import Target
+from hab_ray.data.record import Record
+from hab_ray.data.safe_csv import csv_bytes
+from hab_ray.ensemble.model import Manifest
+from hab_ray.forecasting.drivers import with_drivers
+from hab_ray.forecasting.notices import Notice
+from hab_ray.forecasting.outlook import Outlook
+from hab_ray.forecasting.table import COMPARED_COLUMNS
+
+
+def labelled(
+    table: pd.DataFrame, manifest: Manifest, record: Record, target: Target
+) -> pd.DataFrame:
+    korean = {station.code: station.name_ko for station in record.stations}
+    table = table.assign(
+        variable=target.column,
+        unit=target.unit,
+        model=manifest.id,
+        simulated=manifest.simulated or record.simulated,
+    )
+    table.insert(table.columns.get_loc("name") + 1, "name_ko", table["station"].map(korean))
+    return table
+
+
+def forecast_table(
+    outlook: Outlook, notices: Mapping[Notice, str], members: bool = False
+) -> pd.DataFrame:
+    """With drivers if the outlook has them. `notices` gives each notice's words."""
+    table = outlook.table if members else outlook.table.drop(columns=COMPARED_COLUMNS)
+    if outlook.drivers is not None:
+        table = with_drivers(table, outlook.drivers)
+    table = labelled(table, outlook.manifest, outlook.record, outlook.settings.target)
+    codes = set(table["station"])
+
+    def about(code: str) -> str:
+        # A notice about a station that has no row goes on every row.
+        return " ".join(
+            words
+            for notice, words in notices.items()
+            if code in notice.stations or codes.isdisjoint(notice.stations)
+        )
+
+    return table.assign(notices=table["station"].map({code: about(code) for code in codes}))
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    return csv_bytes(table, float_format="%.10g")

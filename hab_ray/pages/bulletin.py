@@ -1,0 +1,94 @@
+"""The weekly bulletin: one origin's forecast as a page to forward."""
+
+from datetime import date
+
+import pandas as pd
+
+from hab_ray.evaluation.onsets import onset_scores
+from hab_ray.forecasting.outlook import Outlook
+from hab_ray.pages import history, summary, verdict
+from hab_ray.pages.fans import fan_charts
+from hab_ray.pages.notices import data_age, in_words
+from hab_ray.pages.page import render
+from hab_ray.pages.stations import EXPLAINED_HORIZON, levels_of, station_outlooks
+from hab_ray.pages.text import (
+    Language,
+    Text,
+    full_day,
+    join,
+    river_name,
+    say,
+    target_name,
+    unit_name,
+)
+
+# `--as-of` a day of the last week is how a week without samples is forecast; it is no replay.
+REPLAY_DAYS = 7
+
+
+def bulletin(
+    outlook: Outlook,
+    today: date,
+    past: pd.DataFrame | None = None,
+    *,
+    held_out: pd.DataFrame | None = None,
+    as_of: date | None = None,
+    language: Language | None = None,
+) -> str:
+    """The page as read on `today`, with drivers if the outlook has them.
+
+    `past` holds earlier forecasts, from the log or `track_record.replayed`, and `held_out` is
+    `model.table("held_out")`, from which the model's record is shown.
+    """
+    target, trained = outlook.settings.target, outlook.manifest.settings
+    stations = station_outlooks(outlook, today)
+    read_on = as_of if as_of and (today - as_of).days >= REPLAY_DAYS else today
+    notices = [(notice.kind, in_words(notice, outlook)) for notice in outlook.notices(read_on)]
+    if read_on != today:
+        notices.insert(0, ("replay", say("page.replay", day=full_day(read_on))))
+    recent = history.recent_forecasts(past, outlook)
+    changes = [] if recent is None else history.changes(recent, stations)
+    origin = outlook.table["origin"].iloc[0].date()
+    rivers = list(dict.fromkeys(station.river for station in stations))
+    name = _name(outlook, rivers)
+    return render(
+        "bulletin",
+        join([name, full_day(origin)], " · "),
+        language,
+        name=name,
+        origin=origin,
+        current=(today - origin).days < 2 * REPLAY_DAYS,
+        today=today,
+        age=data_age(max(station.last_sample for station in stations), today),
+        manifest=outlook.manifest,
+        simulated=outlook.record.simulated,
+        target=target,
+        unit=unit_name(target),
+        levels=levels_of(target),
+        notices=notices,
+        headline=summary.headline(stations),
+        points=summary.points(stations, target),
+        rivers=rivers,
+        stations=stations,
+        explained=None if outlook.drivers is None else EXPLAINED_HORIZON,
+        changes=changes,
+        change_sentences=history.change_sentences(changes) if changes else [],
+        recent=None
+        if recent is None
+        else {"tallies": history.tallies(recent, target), "source": history.source(recent)},
+        held_out=None
+        if held_out is None
+        else {
+            "tallies": history.tallies(held_out, trained.target),
+            "period": verdict.period(held_out),
+            "onsets": verdict.onset_sentence(onset_scores(held_out, trained), trained),
+        },
+        data=fan_charts(outlook),
+    )
+
+
+def _name(outlook: Outlook, rivers: list[str]) -> Text:
+    variable = target_name(outlook.settings.target)
+    if len(rivers) == 1 and rivers[0]:
+        return say("page.river_bulletin", river=river_name(rivers[0]), variable=variable)
+    return say("page.bulletin", variable=variable)

@@ -1,0 +1,63 @@
+"""The forecast's notices in both languages, with dates and names as people write them."""
+
+from collections.abc import Callable
+from datetime import date
+
+import pandas as pd
+
+from hab_ray.ensemble.model import Manifest
+from hab_ray.forecasting.notices import TEXTS, Notice
+from hab_ray.forecasting.outlook import Outlook
+from hab_ray.pages.text import (
+    WORDS,
+    Text,
+    as_given,
+    full_day,
+    join,
+    say,
+    station_name,
+    variable_name,
+)
+
+# An input missing from fewer forecasts than this is an ordinary gap in a record.
+OFTEN = 0.2
+
+_DETAILS: dict[str, Callable[[str], Text]] = {
+    "old_data": lambda detail: full_day(date.fromisoformat(detail)),
+    "old_model": lambda detail: full_day(date.fromisoformat(detail)),
+    "missing_input": variable_name,
+}
+
+
+def in_words(notice: Notice, outlook: Outlook) -> Text:
+    key = f"notice.{notice.kind}"
+    if key not in WORDS:
+        return as_given(notice.text)
+    named = [station_name(s) for s in outlook.record.stations if s.code in notice.stations]
+    everywhere = len(named) == len(outlook.record.stations) > 1
+    return say(
+        key,
+        stations=say("notice.everywhere") if everywhere else join(named),
+        detail=_DETAILS.get(notice.kind, as_given)(notice.detail),
+    )
+
+
+def data_age(newest: date, today: date) -> Text:
+    days = max((today - newest).days, 0)
+    return say("page.data_age" if days else "page.data_today", day=full_day(newest), n=days)
+
+
+def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
+    """What to know before trusting the scores of many origins' forecasts."""
+    found = []
+    if manifest.simulated or any(table.get("simulated", ())):
+        found.append(say("report.simulated"))
+    if unknown := table["name"][
+        ~table["station"].isin([s.code for s in manifest.stations])
+    ].tolist():
+        found.append(say("notice.training", stations=join(map(as_given, dict.fromkeys(unknown)))))
+    lacked = table["lacked"].str.split().explode().value_counts() / len(table)
+    for name, share in lacked[lacked >= OFTEN].items():
+        if name not in TEXTS:
+            found.append(say("report.lacked", name=variable_name(name), share=f"{share:.0%}"))
+    return found

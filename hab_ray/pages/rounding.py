@@ -1,0 +1,40 @@
+"""Numbers as a forecaster says them: no more digits, and no more certainty, than there is."""
+
+import math
+
+import numpy as np
+
+from hab_ray.config import Target
+
+NOT_ASSESSABLE = "–"
+
+
+def exact(value: float) -> str:
+    return f"{value:,.10g}"
+
+
+def amount(value: float, target: Target) -> str:
+    """Two significant figures, but never rounded to the other side of a threshold."""
+    if value <= 0:
+        return "0"
+    step = 10.0 ** (math.floor(math.log10(value)) - 1)
+    step = max(step, 1) if target.column == "cells" and value >= 1 else step
+    rounded = float(f"{math.floor(value / step + 0.5) * step:.6g}")
+    for threshold in target.thresholds.values():
+        if value < threshold <= rounded:
+            return exact(rounded - step)
+        if rounded < threshold <= value:
+            return exact(threshold)
+    return exact(rounded)
+
+
+def chance(share: float) -> str:
+    """To the nearest 5%, and never impossible or certain."""
+    share = round(share, 6)
+    if share < 0.05:
+        return "<5%"
+    return ">95%" if share > 0.95 else f"{5 * math.floor(20 * share + 0.5)}%"
+
+
+def score(value: float, form: str = ".3f") -> str:
+    return NOT_ASSESSABLE if value is None or np.isnan(value) else format(value, form)
