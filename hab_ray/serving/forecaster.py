@@ -102,10 +102,13 @@ class Forecaster:
 
         edition = self.edition
 
+        def draw(outlook: Outlook, past: pd.DataFrame | None) -> str:
+            return bulletin(outlook, date.today(), past, held_out=self.model.table("held_out"))
+
         async def work() -> str:
             outlook = await self._explained(edition)
             past = await edition.memo.once("past", lambda: self._replayed(edition))
-            return await self._on(self._slow, bulletin, outlook, date.today(), past)
+            return await self._on(self._slow, draw, outlook, past)
 
         return await self._today().once("bulletin", work)
 

@@ -23,11 +23,9 @@ class Ingress:
         host, _ = proxy_address() or ("", 0)
         refuse_exposure(host, key_digest)
         model = release.model()
-        line = self.line_to(combiner, ModelRef(release.digest, ray.put(model)))
+        line = GraphLine(combiner, ModelRef(release.digest, ray.put(model)))
         self._forecaster = Forecaster(model, release, line)
         self._key_digest = key_digest
-
-    line_to = GraphLine
 
     async def __serve_build_asgi_app__(self) -> FastAPI:
         await self._forecaster.start()

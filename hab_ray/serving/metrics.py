@@ -6,6 +6,7 @@ from datetime import date
 import httpx
 import ray
 from ray._common.network_utils import build_address
+from ray._private.authentication.http_token_authentication import get_auth_headers_if_auth_enabled
 from ray.serve.metrics import Gauge
 
 from hab_ray.errors import ClusterError
@@ -31,7 +32,9 @@ def scrape() -> str:
     node = next(node for node in ray.nodes() if node["NodeID"] == here)
     address = build_address(node["NodeManagerAddress"], node["MetricsExportPort"])
     try:
-        page = httpx.get(f"http://{address}/metrics", trust_env=False).raise_for_status().text
+        token = get_auth_headers_if_auth_enabled({})
+        reply = httpx.get(f"http://{address}/metrics", headers=token, trust_env=False)
+        page = reply.raise_for_status().text
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise ClusterError("Ray's metrics agent is not answering.") from error
     return "".join(

@@ -7,11 +7,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
+from unittest.mock import patch
 
 import ray
 from ray import serve as ray_serve
 from ray._common.network_utils import build_address
 from ray.exceptions import RayTaskError
+from ray.serve.context import _get_global_client
 
 from hab_ray import storage
 from hab_ray.cluster import connect
@@ -66,8 +68,8 @@ class Server:
         stamps = stamps_of([location]) if location else ()
         release = Release.of(model if isinstance(model, Model) else load_model(model), data, config)
         with ExitStack() as stack:
-            stack.enter_context(connect(release.settings))
             stack.enter_context(_quiet())
+            stack.enter_context(connect(release.settings))
             host, port = stack.enter_context(_proxy(host, port))
             refuse_exposure(host, self._digest)
             self._prefix = _free_prefix()
@@ -107,14 +109,15 @@ class Server:
         target = ray_serve.RunTarget(graph(release, self._digest, most), APPLICATION, self._prefix)
         ray_serve.run_many([target], wait_for_applications_running=False)
         while not self._stopping.wait(0.2):
-            status = ray_serve.status().applications[APPLICATION]
-            if status.status == "RUNNING":
+            # The public `serve.status()` costs a quarter of a second of CPU a call.
+            status = _get_global_client().get_serve_status(APPLICATION)
+            if status.app_status.status == "RUNNING":
                 self.release = release
                 return
-            if status.status == "DEPLOY_FAILED":
+            if status.app_status.status == "DEPLOY_FAILED":
                 # If the model is at fault, this says how.
                 _try_out(release)
-                causes = [part.message.strip() for part in status.deployments.values()]
+                causes = [part.message.strip() for part in status.deployment_statuses]
                 last_lines = {cause.rpartition("\n")[2] for cause in causes if cause}
                 raise ClusterError(f"The graph did not start: {'; '.join(sorted(last_lines))}")
 
@@ -198,7 +201,7 @@ def _free_port(host: str, port: int) -> int:
 
 
 def _free_prefix() -> str:
-    applications = ray_serve.context._get_global_client().get_serve_details()["applications"]
+    applications = _get_global_client().get_serve_details()["applications"]
     if APPLICATION in applications:
         raise ClusterError(
             f"This cluster already serves an application named {APPLICATION}. Stop it first, "
@@ -210,9 +213,9 @@ def _free_prefix() -> str:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    logger = logging.getLogger("ray.serve")
-    was, logger.disabled = logger.disabled, True
-    try:
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(logging.getLogger("ray.serve"), "disabled", True))
+        if not ray.is_initialized():
+            # Whatever `ray.init` is told, the raylet's remarks, as on many workers, are printed.
+            stack.enter_context(patch("ray._private.worker.print_to_stdstream", lambda *_, **__: 0))
         yield
-    finally:
-        logger.disabled = was
