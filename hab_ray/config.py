@@ -33,7 +33,9 @@ class Target(Section):
     column: str = "cells"
     unit: str = "cells/mL"
     log_offset: Positive = 1.0
-    thresholds: dict[str, Positive] = Field(THRESHOLD_SETS["drinking"], min_length=1, max_length=9)
+    thresholds: dict[str, Positive] = Field(
+        default=THRESHOLD_SETS["drinking"], min_length=1, max_length=9
+    )
     bloom_months: tuple[Annotated[int, Field(ge=1, le=12)], ...] = (6, 7, 8, 9, 10)
 
     @field_validator("thresholds", mode="before")
@@ -80,22 +82,22 @@ class StationSetting(Section):
 class Budget(Section):
     """How much work training does. A value left out comes from the preset."""
 
-    trials: int | None = Field(None, ge=1, le=10_000)
-    folds: int | None = Field(None, ge=1, le=50)
-    seeds: int | None = Field(None, ge=1, le=50)
+    trials: int | None = Field(default=None, ge=1, le=10_000)
+    folds: int | None = Field(default=None, ge=1, le=50)
+    seeds: int | None = Field(default=None, ge=1, le=50)
     # Scales every family's trees or epochs.
     effort: Positive | None = None
 
 
 class Settings(Section):
     preset: Preset = "standard"
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     pooling: Literal["all", "station"] = "all"
     boosters: Literal["bagged", "stacked"] = "bagged"
     # A backtest counts a chance of an alert this high, or higher, as a call.
-    call_chance: float = Field(0.5, gt=0, lt=1)
+    call_chance: float = Field(default=0.5, gt=0, lt=1)
     gpu: Literal["auto", "require", "off"] = "auto"
-    max_cpus: int | None = Field(None, ge=1)
+    max_cpus: int | None = Field(default=None, ge=1)
     target: Target = Target()
     reading: Reading = Reading()
     stations: dict[str, StationSetting] = {}

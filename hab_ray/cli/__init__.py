@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
 import sys
 
 import typer
@@ -28,6 +29,9 @@ for command in (
 
 
 def main() -> None:
+    # A terminal that cannot show a Korean name should still show the forecast.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except HabRayError as error:

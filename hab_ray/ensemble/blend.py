@@ -12,7 +12,7 @@ from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
 Means = Mapping[str, np.ndarray]
 
 # How many weeks of evidence the equal weights are worth. Years differ too much to trust one.
-PRIOR_WEEKS = 15
+PRIOR_WEEKS = 50
 
 
 class Blend(BaseModel):

@@ -11,6 +11,8 @@ from hab_ray.config import HORIZONS, QUANTILE_LEVELS
 from hab_ray.models.base import DRAWS
 
 WIDTHS = (0.7, 0.85, 1.0, 1.15, 1.3, 1.5, 1.8)
+# A width other than 1 has to earn its place: a few years' small gain does not repeat.
+DOUBT = 0.08
 # How the error grows with the weeks since the last count, and where it stops growing.
 STALE_GROWTH = 0.1
 STALE_WEEKS = 8
@@ -33,10 +35,9 @@ class Spread(BaseModel):
         few = shape[cases][:, DRAWS // 40 :: DRAWS // 20]
         losses = [
             quantile_loss(quantiles(_values(few, centre[cases], width)), observed[cases]).mean()
-            + 1e-9 * abs(width - 1)
             for width in WIDTHS
         ]
-        width = (1 + WIDTHS[int(np.argmin(losses))]) / 2
+        width = WIDTHS[np.argmin((np.array(losses) + 1e-9) * (1 + DOUBT * np.abs(np.log(WIDTHS))))]
         return cls(width=width, ranks=_ranks(observed - centre).tolist())
 
     def paths(self, shape: np.ndarray, centre: np.ndarray, age: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ class Inputs:
     """One row per station and origin. Counts are on the log scale, and NaN is unknown.
 
     `usual`, `anchor` and `targets` have a column per horizon. `usual` is the level of the target
-    week in earlier years. `anchor` is the simple forecast that members learn to correct. `table`
+    week in earlier years. `anchor` is the recent level, drawn toward `usual`. `table`
     is rows by `columns`; `window` is rows by past weeks, oldest first, by `channels`.
     """
 
@@ -42,6 +42,10 @@ class Inputs:
     @property
     def target_weeks(self) -> np.ndarray:
         return self.origin[:, None] + WEEK * np.array(HORIZONS)
+
+    @property
+    def year_fraction(self) -> np.ndarray:
+        return (self.origin - self.origin.astype("datetime64[Y]")).astype(float) / 365.25
 
     @property
     def cases(self) -> np.ndarray:

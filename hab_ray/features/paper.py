@@ -23,5 +23,4 @@ def paper_features(grid: Grid, usual: np.ndarray) -> Features:
         for name, values in channels.items()
         for weeks in range(WINDOW_WEEKS)
     }
-    # The paper's models forecast the level itself, not a correction to a simpler forecast.
-    return Features(table, channels, WINDOW_WEEKS, [np.zeros(grid.shape) for _ in HORIZONS])
+    return Features(table, channels, WINDOW_WEEKS, [channels["own.latest"] for _ in HORIZONS])

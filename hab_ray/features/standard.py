@@ -6,13 +6,14 @@ A name that ends in `_gap` is a level less the station's latest count.
 import numpy as np
 
 from hab_ray.config import HORIZONS
+from hab_ray.features import causal
 from hab_ray.features.causal import carry_forward, lag, otherwise, recent, smooth
 from hab_ray.features.grid import READING_WEEKS, Features, Grid
 
 WINDOW_WEEKS = 8
 NEIGHBOUR_WEEKS = 2
-WATER = ("water_temp", "chlorophyll", "ph", "oxygen", "nitrogen", "phosphorus")
-DAILY = {"rain_mm": (3, 14), "inflow": (3, 14), "outflow": (7,)}
+NUTRIENTS = ("nitrogen", "phosphorus")
+DAILY = {"rain_mm": (3, 14, 45), "inflow": (3, 14), "outflow": (7,)}
 
 Columns = dict[str, np.ndarray]
 
@@ -23,7 +24,7 @@ def standard_features(grid: Grid, usual: np.ndarray) -> Features:
     usual = np.stack([otherwise(own, grid.river_mean(own)) for own in usual])
     table = (
         _history(grid.log_cells, latest, age, level)
-        | _season(grid, latest, usual)
+        | _season(grid)
         | _river(grid, latest)
         | _water(grid)
         | _daily(grid)
@@ -46,34 +47,17 @@ def standard_features(grid: Grid, usual: np.ndarray) -> Features:
 
 
 def _history(counts: np.ndarray, latest: np.ndarray, age: np.ndarray, level: np.ndarray) -> Columns:
-    lags = [lag(latest, weeks) for weeks in (1, 2, 3)]
-    is_zero = np.where(np.isnan(counts), np.nan, counts == 0)
     return {
         "own.latest": latest,
         "own.age": np.minimum(age, 26),
-        **{f"own.lag{weeks}_gap": past - latest for weeks, past in enumerate(lags, 1)},
         "own.mean1_gap": level - latest,
         **{f"own.mean{weeks}_gap": smooth(counts, weeks) - latest for weeks in (2, 4, 10)},
-        "own.highest_gap": np.fmax.reduce([latest, *lags]) - latest,
-        "own.lowest_gap": np.fmin.reduce([latest, *lags]) - latest,
-        "own.zeros.now": 1.0 * (latest == 0),
-        "own.zeros.lately": smooth(is_zero, 2),
-        "own.zeros.season": smooth(is_zero, 8),
-        "own.zeros.nonzero_gap": smooth(np.where(counts > 0, counts, np.nan), 2) - latest,
-        "own.zeros.jumpiness": smooth(np.abs(counts - lags[0]), 4),
     }
 
 
-def _season(grid: Grid, latest: np.ndarray, usual: np.ndarray) -> Columns:
+def _season(grid: Grid) -> Columns:
     phase = np.broadcast_to(2 * np.pi * grid.weeks.day_of_year.to_numpy() / 365.25, grid.shape)
-    return {
-        "season.phase": phase,
-        "season.sin": np.sin(phase),
-        "season.cos": np.cos(phase),
-        "season.sin2": np.sin(2 * phase),
-        "season.cos2": np.cos(2 * phase),
-        **{f"season.usual{horizon}_gap": usual[horizon] - latest for horizon in HORIZONS},
-    }
+    return {"season.sin": np.sin(phase), "season.cos": np.cos(phase)}
 
 
 def _river(grid: Grid, latest: np.ndarray) -> Columns:
@@ -81,13 +65,12 @@ def _river(grid: Grid, latest: np.ndarray) -> Columns:
     change = now - lag(latest, 1)
     lately = np.where(np.isnan(now), np.nan, smooth(grid.log_cells, 2))
     river, upstream = grid.river_mean(now), grid.neighbour(now, upstream=True)
-    downstream = grid.neighbour(now, upstream=False)
+    is_zero = np.where(np.isnan(grid.log_cells), np.nan, grid.log_cells == 0)
     levels = {
         "upstream.level": upstream,
         "upstream.further": grid.neighbour(upstream, upstream=True),
         "upstream.lately": grid.neighbour(lately, upstream=True),
-        "river.downstream": downstream,
-        "river.downstream_further": grid.neighbour(downstream, upstream=False),
+        "river.downstream": grid.neighbour(now, upstream=False),
         "river.downstream_lately": grid.neighbour(lately, upstream=False),
         "river.level": river,
         "river.lately": grid.river_mean(lately),
@@ -97,20 +80,22 @@ def _river(grid: Grid, latest: np.ndarray) -> Columns:
         "river.change": grid.river_mean(change),
         "river.trend": grid.river_mean(now - lately),
         "river.zeros": grid.river_mean(np.where(np.isnan(now), np.nan, now == 0)),
-        "river.standing": smooth(grid.log_cells - river, 10),
-        "river.rank": smooth(grid.log_cells - river, 150),
+        # Laboratories change how little they can count, and that shows in a year's zeros.
+        "river.zeros_in_year": grid.river_mean(smooth(is_zero, 52)),
+        "own.standing": smooth(grid.log_cells - river, 10),
+        "own.rank": smooth(grid.log_cells - river, 150),
     }
 
 
 def _water(grid: Grid) -> Columns:
-    columns = {}
-    for variable in WATER:
-        values = grid.values(variable)
-        values = np.log10(1 + values) if variable == "chlorophyll" else values
-        now = recent(values, READING_WEEKS)
-        columns[f"water.{variable}"] = now
-        columns[f"water.{variable}.change"] = grid.river_mean(now - smooth(values, 2))
-    return columns
+    warmth = grid.values("water_temp")
+    now, unusual = recent(warmth, READING_WEEKS), smooth(warmth - causal.usual(warmth)[0], 1)
+    return {
+        "water.water_temp": now,
+        "water.water_temp.change": grid.river_mean(now - smooth(warmth, 2)),
+        "water.water_temp.anomaly": grid.river_mean(np.where(np.isnan(now), np.nan, unusual)),
+        **{f"water.{name}": recent(grid.values(name), READING_WEEKS) for name in NUTRIENTS},
+    }
 
 
 def _daily(grid: Grid) -> Columns:

@@ -15,6 +15,10 @@ EXPLAINING = (*BOOSTERS, NETWORK)
 MAIN_DRIVERS = 3
 # A smaller difference of log counts, about 40%, is within the noise of counting.
 NOTABLE = 0.15
+NOTABLE_DEGREES = 1.0
+SLIGHT = 0.01
+# Together these say how far the count is from what the time of year calls for.
+SEASONAL_PULL = ("own.latest", "own.rank", "river.zeros_in_year", "water.water_temp")
 
 TOPICS = {
     "own": "the station's recent counts",
@@ -38,6 +42,8 @@ WORDS = TOPICS | {
     "river_falling": "counts across the stations are falling",
     "river_higher": "counts at the other stations are higher",
     "river_lower": "counts at the other stations are lower",
+    "water_warmer": "the water is warmer than usual",
+    "water_cooler": "the water is cooler than usual",
 }
 
 
@@ -68,29 +74,27 @@ def drivers_from(
     `explained`, the sum of the shares shown, is of the whole forecast. The network paid most
     attention, `attention` of 1, to the week `attention_weeks_ago`.
     """
-    means = table.set_index(["station", "horizon"])
-    final, bagged = means["mean"].to_dict(), means["mean_bagged"].to_dict()
     rows = []
     for index, inputs in question.inputs.items():
-        effects = _effects(groups[index], inputs, explanations[index])
+        blend = groups[index].combiner.blend
+        boosters = "stacked" if "stacked" in blend.weights else "bagged"
+        means = table[table["station"].isin(inputs.station)][["mean", f"mean_{boosters}"]]
+        final, boosted = means.to_numpy().T.reshape(2, len(inputs), len(HORIZONS))
+        weights = blend.booster_weights(boosters).items()
+        by_column = np.asarray(sum(w * explanations[index][name] for name, w in weights))
+        effects = _by_topic(by_column, boosted, inputs)
         attention = explanations[index][NETWORK][:, ::-1]
-        for (row, step), _ in np.ndenumerate(inputs.anchor):
-            station, horizon = str(inputs.station[row]), HORIZONS[step]
+        for (row, step), rest in np.ndenumerate(final - boosted):
             moves = {topic: float(effect[row, step]) for topic, effect in effects.items()}
-            told = (
-                bagged[station, horizon]
-                if inputs.paper
-                else inputs.latest[row] + sum(moves.values())
-            )
-            rest = final[station, horizon] - told
             whole = max(sum(map(abs, moves.values())) + abs(rest), 1e-9)
             main = sorted(moves, key=lambda topic: -abs(moves[topic]))[:MAIN_DRIVERS]
+            main = main[:1] + [topic for topic in main[1:] if abs(moves[topic]) >= SLIGHT]
             explained = sum(abs(moves[topic]) for topic in main) / whole
             for topic in main:
                 key = _phrase(topic, moves[topic], inputs, row, step)
                 move = (key, WORDS[key], moves[topic], abs(moves[topic]) / whole, explained)
                 focus = (attention[row].argmax(), attention[row].max())
-                rows.append((station, horizon, topic, *move, *focus))
+                rows.append((str(inputs.station[row]), HORIZONS[step], topic, *move, *focus))
     columns = "station horizon topic phrase words effect share explained"
     return pd.DataFrame(rows, columns=[*columns.split(), "attention_weeks_ago", "attention"]).round(
         3
@@ -112,35 +116,36 @@ def with_drivers(table: pd.DataFrame, drivers: pd.DataFrame) -> pd.DataFrame:
     return table.merge(summary, "left", ["station", "horizon"])
 
 
-def _effects(
-    group: StationGroup, inputs: Inputs, explanations: Mapping[str, np.ndarray]
-) -> dict[str, np.ndarray]:
-    blend = group.combiner.blend
-    weights = blend.booster_weights("stacked" if "stacked" in blend.weights else "bagged")
-    moves = np.asarray(sum(weight * explanations[name] for name, weight in weights.items()))
+def _by_topic(by_column: np.ndarray, boosted: np.ndarray, inputs: Inputs) -> dict[str, np.ndarray]:
     topics = np.array([topic_of(column) for column in inputs.columns])
-    used = dict.fromkeys(["own", "season", *map(topic_of, group.columns)])
-    effects = {topic: moves[..., topics == topic].sum(axis=-1) for topic in used}
     if inputs.paper:
-        return effects
-    # The anchor is the recent mean, drawn toward the usual level.
-    to_recent_mean = inputs.column("own.mean1_gap")[:, None]
-    effects["own"] += to_recent_mean
-    effects["season"] += inputs.anchor - inputs.latest[:, None] - to_recent_mean
-    return effects
+        return {topic: by_column[..., topics == topic].sum(axis=-1) for topic in TOPICS}
+    topics[np.isin(inputs.columns, SEASONAL_PULL)] = "season"
+    effects = {t: by_column[..., topics == t].sum(axis=-1) for t in TOPICS if t != "season"}
+    # With no neighbours, the river's columns hold the station's own counts.
+    alone = ~inputs.has_neighbours[:, None]
+    for topic in ("upstream", "river"):
+        effects["own"] += effects[topic] * alone
+        effects[topic] *= ~alone
+    return effects | {"season": boosted - inputs.latest[:, None] - sum(effects.values())}
 
 
 def _phrase(topic: str, effect: float, inputs: Inputs, row: int, step: int) -> str:
     """The first fact about the topic that is notable and points the way its effect does."""
     if inputs.paper:
         return topic
+    value = dict(zip(inputs.columns, inputs.table[row], strict=True))
     facts = {
-        "own": [("own.mean2_gap", "below", "above")],
-        "season": [(f"season.usual{HORIZONS[step]}_gap", "higher", "lower")],
-    }.get(
-        topic, [(f"{topic}.change", "rising", "falling"), (f"{topic}.level_gap", "higher", "lower")]
-    )
-    for column, up, down in facts:
-        if column in inputs.columns and inputs.column(column)[row] * np.sign(effect) > NOTABLE:
+        "own": [(value["own.mean2_gap"], NOTABLE, "below", "above")],
+        "season": [(inputs.usual[row, step] - inputs.latest[row], NOTABLE, "higher", "lower")],
+        "water": [(value["water.water_temp.anomaly"], NOTABLE_DEGREES, "warmer", "cooler")],
+    }
+    for place in ("upstream", "river"):
+        facts[place] = [
+            (value[f"{place}.change"], NOTABLE, "rising", "falling"),
+            (value[f"{place}.level_gap"], NOTABLE, "higher", "lower"),
+        ]
+    for size, notable, up, down in facts.get(topic, []):
+        if size * np.sign(effect) > notable:
             return f"{topic}_{up if effect > 0 else down}"
     return topic

@@ -10,7 +10,6 @@ FAMILIES = {
         Family("catboost", "CatBoost", booster=True),
         Family("cnn_lstm", "CNN-LSTM", uses_gpu=True),
         Family("kernel_ridge", "kernel ridge", searched=False),
-        Family("forest", "quantile forest", searched=False),
     )
 }
 BOOSTERS = tuple(name for name, family in FAMILIES.items() if family.booster)

@@ -71,6 +71,12 @@ class Family:
         return member
 
 
+def levels_above_zero(zero_chance: np.ndarray) -> np.ndarray:
+    """For each draw, its quantile level among counts above zero, or 0 where it is a zero."""
+    chance = zero_chance[..., None]
+    return np.maximum(DRAW_LEVELS - chance, 0) / np.maximum(1 - chance, 1e-9)
+
+
 def pool(forecasts: Iterable[np.ndarray]) -> np.ndarray:
     """Several members' equally likely values as one member's, with the same overall mean."""
     parts = list(forecasts)

@@ -1,4 +1,4 @@
-"""What the three gradient boosters share: a model per horizon that corrects the anchor."""
+"""What the three gradient boosters share: a model per horizon that corrects the guide."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,9 +10,12 @@ from safetensors.numpy import load, save
 from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params
+from hab_ray.models.guide import Guide
 from hab_ray.models.scaling import Scaler
 
 FEWEST_TARGETS = 5
+# Left a part of the level to learn, trees can bend it where a line cannot.
+GUIDE_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Examples:
 @dataclass(frozen=True)
 class Booster(ABC):
     scaler: Scaler
+    # None in the paper's recipe, whose boosters forecast the level itself.
+    guide: Guide | None
     # By horizon. Where there was nothing to learn, the mean correction stands alone.
     models: dict[int, Any]
     means: np.ndarray
@@ -39,9 +44,11 @@ class Booster(ABC):
         table = scaler(inputs.table, inputs.columns)
         params = dict(params if inputs.paper and params else {**cls.DEFAULTS, **params})
         trees = lesson.scaled(params.pop("n_estimators"))
+        guide = None if inputs.paper else Guide.fit(lesson)
+        start = _start(guide, inputs)
         models, means = {}, np.zeros(len(HORIZONS))
         for index, horizon in enumerate(HORIZONS):
-            corrections = inputs.targets[:, index] - inputs.anchor[:, index]
+            corrections = inputs.targets[:, index] - start[:, index]
             rows = ~np.isnan(corrections) & (lesson.weights > 0)
             if rows.sum() < FEWEST_TARGETS:
                 continue
@@ -51,11 +58,11 @@ class Booster(ABC):
                 models[horizon] = cls.grow(
                     examples, params, trees, lesson.seed + horizon, inputs.paper
                 )
-        return cls(scaler, models, means)
+        return cls(scaler, guide, models, means)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         table = self.scaler(inputs.table, inputs.columns)
-        forecasts = inputs.anchor + self.means
+        forecasts = _start(self.guide, inputs) + self.means
         for horizon, model in self.models.items():
             forecasts[:, horizon - 1] += self.apply(model, table)
         return forecasts[..., None]
@@ -63,22 +70,25 @@ class Booster(ABC):
     def explain(self, inputs: Inputs) -> np.ndarray:
         """Rows by horizons by the inputs' columns: how far each moved the forecast."""
         table = self.scaler(inputs.table, inputs.columns)
-        used = [inputs.columns.index(name) for name in self.scaler.names]
-        moves = np.zeros((len(inputs), len(HORIZONS), len(inputs.columns)))
+        moves = np.zeros((len(inputs), len(HORIZONS), table.shape[1]))
         for horizon, model in self.models.items():
-            moves[:, horizon - 1, used] = self.attribute(model, table)[:, :-1]
-        return moves
+            moves[:, horizon - 1] = self.attribute(model, table)[:, :-1]
+        moves = self.scaler.in_place_of(moves, inputs.columns)
+        return moves + GUIDE_SHARE * self.guide.explain(inputs) if self.guide else moves
 
     def save(self) -> Files:
         files = {f"h{h}.{self.SUFFIX}": self.dump(model) for h, model in self.models.items()}
-        return files | {"inputs.safetensors": save(self.scaler.tensors() | {"means": self.means})}
+        tensors = self.scaler.tensors() | (self.guide.tensors() if self.guide else {})
+        return files | {"inputs.safetensors": save(tensors | {"means": self.means})}
 
     @classmethod
     def load(cls, files: Files) -> Self:
         tensors = load(files["inputs.safetensors"])
         names = {horizon: f"h{horizon}.{cls.SUFFIX}" for horizon in HORIZONS}
         models = {h: cls.parse(files[name]) for h, name in names.items() if name in files}
-        return cls(Scaler.from_tensors(tensors), models, tensors["means"])
+        return cls(
+            Scaler.from_tensors(tensors), Guide.from_tensors(tensors), models, tensors["means"]
+        )
 
     @staticmethod
     @abstractmethod
@@ -100,3 +110,7 @@ class Booster(ABC):
     @staticmethod
     @abstractmethod
     def parse(native: bytes) -> Any: ...
+
+
+def _start(guide: Guide | None, inputs: Inputs) -> np.ndarray:
+    return GUIDE_SHARE * guide.mean(inputs) if guide else np.zeros(inputs.anchor.shape)

@@ -17,8 +17,8 @@ FIXED = {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": Fa
 class CatBoost(Booster):
     SUFFIX = "cbm"
     DEFAULTS: ClassVar[Params] = {
-        "n_estimators": 150,
-        "learning_rate": 0.05,
+        "n_estimators": 80,
+        "learning_rate": 0.07,
         "depth": 5,
         "l2_leaf_reg": 15,
         "colsample_bylevel": 0.25,
@@ -38,8 +38,8 @@ class CatBoost(Booster):
                 | paper_schedule()
             )
         return (
-            between("learning_rate", 0.03, 0.09, log=True)
-            | steps("depth", 4, 6)
+            between("learning_rate", 0.04, 0.1, log=True)
+            | steps("depth", 3, 6)
             | between("l2_leaf_reg", 3, 60, log=True)
             | between("colsample_bylevel", 0.1, 0.35)
             | between("random_strength", 0.5, 6, log=True)

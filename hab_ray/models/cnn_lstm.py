@@ -12,7 +12,8 @@ from safetensors.numpy import load, save
 
 from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params
-from hab_ray.models.network import Network, Shape, draws, losses
+from hab_ray.models.guide import Guide
+from hab_ray.models.network import DEVIATION, Network, Shape, draws, losses
 from hab_ray.models.scaling import Scaler
 from hab_ray.models.spaces import Space, between, steps
 
@@ -20,23 +21,23 @@ DEFAULTS = {
     "hidden_size": 12,
     "num_layers": 1,
     "dropout": 0.2,
-    "learning_rate": 0.005,
-    "weight_decay": 1.0,
+    "learning_rate": 0.004,
+    "weight_decay": 2.0,
 }
-STEPS = 200
+# More rows bear more steps before the network starts to memorise them.
+STEPS_PER_ROOT = 3
 PAPER_STEPS = 1000
 BATCH_ROWS = 128
-CHECKS = 5
-MOST_VALIDATION_ROWS = 1024
-# The table's water and weather columns only made the network worse.
-SKIPPED = ("water.", "daily.", "season.phase")
+STEPS_BETWEEN_CHECKS = 30
+MOST_VALIDATION_ROWS = 512
 
 
 @dataclass(frozen=True)
 class CnnLstm:
     window_scaler: Scaler
     table_scaler: Scaler
-    # Targets are divided by this, so that any unit trains like a cell count.
+    guide: Guide | None
+    # Targets are divided by this, so that any kind of target trains alike.
     unit: float
     network: Network
 
@@ -50,24 +51,24 @@ class CnnLstm:
                 | between("learning_rate", 1e-5, 0.1, log=True)
             )
         return (
-            steps("hidden_size", 8, 24, 4)
+            steps("hidden_size", 4, 16, 4)
             | between("dropout", 0.1, 0.35)
-            | between("learning_rate", 0.002, 0.01, log=True)
-            | between("weight_decay", 0.3, 3, log=True)
+            | between("learning_rate", 0.002, 0.008, log=True)
+            | between("weight_decay", 0.5, 4, log=True)
         )
 
     @classmethod
     def fit(cls, lesson: Lesson, params: Params) -> Self:
         inputs, params = lesson.inputs, {**DEFAULTS, **params}
         window = Scaler.fit(inputs, inputs.window[:, -1], inputs.channels)
-        table = Scaler.fit(inputs, inputs.table, inputs.columns, SKIPPED)
+        table = Scaler.fit(inputs, inputs.table, inputs.columns)
         columns = None if inputs.paper else len(table.names)
         shape = Shape(len(window.names), params["hidden_size"], params["num_layers"], columns)
-        top = max(float(np.nanmax(inputs.targets)), 1e-3)
+        guide = None if inputs.paper else Guide.fit(lesson)
         with _one_thread(), torch.random.fork_rng(devices=[] if lesson.device == "cpu" else [0]):
             torch.manual_seed(lesson.seed)
             network = Network(shape, params["dropout"])
-            member = cls(window, table, top if inputs.paper else top / 5.5, network)
+            member = cls(window, table, guide, _unit(inputs, guide), network)
             member._train(lesson, params)
         # In double precision, a row's forecast does not depend on the rows batched with it.
         network.to("cpu", torch.float64).eval()
@@ -86,6 +87,7 @@ class CnnLstm:
     def save(self) -> Files:
         weights = {name: w.float().numpy() for name, w in self.network.state_dict().items()}
         scales = self.window_scaler.tensors("window") | self.table_scaler.tensors("table")
+        scales |= self.guide.tensors() if self.guide else {}
         return {
             "weights.safetensors": save(weights),
             "inputs.safetensors": save(scales | {"unit": np.array([self.unit])}),
@@ -106,28 +108,32 @@ class CnnLstm:
             network = Network(shape)
         state = {name: torch.from_numpy(w.astype(float)) for name, w in weights.items()}
         network.load_state_dict(state, assign=True)
-        return cls(window, table, float(scales["unit"][0]), network.eval())
+        return cls(
+            window, table, Guide.from_tensors(scales), float(scales["unit"][0]), network.eval()
+        )
 
     def _tensors(self, inputs: Inputs) -> list[torch.Tensor]:
+        level, zero = self.guide.parts(inputs) if self.guide else (inputs.anchor, inputs.anchor)
         return [
             torch.from_numpy(self.window_scaler(inputs.window, inputs.channels)),
             torch.from_numpy(self.table_scaler(inputs.table, inputs.columns)),
-            torch.from_numpy((inputs.anchor / self.unit).astype(np.float32)),
+            torch.from_numpy(np.stack([level / self.unit, zero], axis=-1)),
         ]
 
     def _train(self, lesson: Lesson, params: Params) -> None:
         inputs, network = lesson.inputs, self.network.to(lesson.device)
         rng = np.random.default_rng(lesson.seed)
         answers = (np.nan_to_num(inputs.targets) / self.unit, ~np.isnan(inputs.targets))
-        tensors = self._tensors(inputs) + [torch.tensor(a, dtype=torch.float32) for a in answers]
-        tensors = [tensor.to(lesson.device) for tensor in tensors]
+        tensors = self._tensors(inputs) + [torch.from_numpy(a) for a in answers]
+        tensors = [tensor.to(lesson.device, torch.float32) for tensor in tensors]
 
         def loss(rows: np.ndarray) -> torch.Tensor:
             *given, targets, known = (tensor[torch.from_numpy(rows)] for tensor in tensors)
             return (losses(network(*given), targets) * known).mean()
 
         weights, validation = _hold_back(lesson, rng)
-        count, rate = lesson.scaled(PAPER_STEPS if inputs.paper else STEPS), params["learning_rate"]
+        rate = params["learning_rate"]
+        count = lesson.scaled(PAPER_STEPS if inputs.paper else STEPS_PER_ROOT * len(inputs) ** 0.5)
         decay = 0 if inputs.paper else params["weight_decay"]
         optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
         batches = rng.choice(len(inputs), (count, BATCH_ROWS), p=weights / weights.sum())
@@ -138,7 +144,7 @@ class CnnLstm:
             optimiser.zero_grad()
             loss(batch).backward()
             optimiser.step()
-            if (count - step) % max(1, STEPS // CHECKS) == 0:
+            if (count - step) % STEPS_BETWEEN_CHECKS == 0:
                 with torch.no_grad():
                     network.eval()
                     checked = float(loss(validation))
@@ -146,6 +152,16 @@ class CnnLstm:
                 if checked < best_loss:
                     best_loss, best_state = checked, deepcopy(network.state_dict())
         network.load_state_dict(best_state)
+
+
+def _unit(inputs: Inputs, guide: Guide | None) -> float:
+    present = inputs.targets > 0
+    if not present.any():
+        return 1.0
+    if guide is None:
+        return float(inputs.targets[present].max())
+    errors = (inputs.targets - guide.parts(inputs)[0])[present]
+    return max(float(errors.std()), 0.01) / DEVIATION
 
 
 def _hold_back(lesson: Lesson, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

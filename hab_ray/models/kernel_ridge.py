@@ -1,6 +1,6 @@
-"""Ridge regression on a kernel of likeness: in the river's state, in the time of year, or both.
+"""Two-part ridge regression on a kernel of likeness: in the river's state, the season, or both.
 
-It is smooth where trees are stepped, so its errors differ from theirs.
+Its spread is that of its own errors at similar levels and times of year.
 """
 
 from dataclasses import dataclass
@@ -8,25 +8,30 @@ from typing import Self
 
 import numpy as np
 from safetensors.numpy import load, save
-from scipy.linalg import cholesky, solve, solve_triangular
 
-from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
-from hab_ray.models.base import Files, Lesson, Params
+from hab_ray.models.base import Files, Lesson, Params, levels_above_zero
 from hab_ray.models.scaling import Scaler
 from hab_ray.models.spaces import Space
+from hab_ray.models.two_part import TwoPart, logistic
 
 # A fixed number of reference rows keeps the cost in proportion to the record.
-LANDMARKS = 600
-PENALTY = 1.5
-SKIPPED = ("water.", "daily.", "own.zeros", "season.phase", "season.sin", "season.cos")
+LANDMARKS = 300
+SEASONS = (np.arange(26) + 0.5) / 26
+LEVELS = 12
+ERROR_QUANTILES = np.linspace(0.002, 0.998, 250)
+# Errors on the rows it learned from are smaller than those to come.
+OPTIMISM = 1.08
 
 
 @dataclass(frozen=True)
 class KernelRidge:
     scaler: Scaler
     landmarks: np.ndarray
-    coefficients: np.ndarray
+    ridge: TwoPart
+    # The errors' quantiles by horizon, time of year and level, and the levels they stand at.
+    errors: np.ndarray
+    levels: np.ndarray
 
     @classmethod
     def space(cls, paper: bool) -> Space:
@@ -35,62 +40,85 @@ class KernelRidge:
     @classmethod
     def fit(cls, lesson: Lesson, params: Params) -> Self:
         inputs = lesson.inputs
-        scaler = Scaler.fit(inputs, inputs.table, inputs.columns, SKIPPED)
+        scaler = Scaler.fit(inputs, inputs.table, inputs.columns, skip=("season.",))
         points = _points(scaler, inputs)
         chosen = np.random.default_rng(lesson.seed).permutation(len(points))
         landmarks = points[chosen[: lesson.scaled(LANDMARKS)]]
-        identity = np.eye(len(landmarks))
-        root = cholesky(_kernel(landmarks, landmarks) + 1e-4 * identity, lower=True)
-        basis = solve_triangular(root, _kernel(landmarks, points), lower=True).T
-        corrections = inputs.targets - _carried(inputs)
-        coefficients = np.zeros((len(landmarks), len(HORIZONS)))
-        for index, column in enumerate(corrections.T):
-            scale = np.sqrt(lesson.weights) * ~np.isnan(column)
-            weighted = basis * scale[:, None]
-            coefficients[:, index] = solve(
-                weighted.T @ weighted + PENALTY * identity,
-                weighted.T @ (np.nan_to_num(column) * scale),
-                assume_a="pos",
-            )
-        return cls(scaler, landmarks, solve_triangular(root.T, coefficients))
+        root = np.linalg.cholesky(_kernel(landmarks, landmarks) + 1e-4 * np.eye(len(landmarks)))
+        whiten = np.linalg.inv(root).T
+        basis = _kernel(points, landmarks) @ whiten
+        ridge = TwoPart.fit(basis, lesson)
+        errors, levels = _error_table(ridge(basis, inputs)[0], lesson)
+        ridge = TwoPart(np.tensordot(whiten, ridge.coefficients, 1), ridge.intercepts)
+        return cls(scaler, landmarks, ridge, errors, levels)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        likeness = _kernel(_points(self.scaler, inputs), self.landmarks)
-        return (_carried(inputs) + likeness @ self.coefficients)[..., None]
+        level, zero = self.ridge(_kernel(_points(self.scaler, inputs), self.landmarks), inputs)
+        above = levels_above_zero(logistic(zero))
+        errors = self.errors[
+            np.arange(level.shape[1])[:, None],
+            (inputs.year_fraction * len(SEASONS)).astype(int)[:, None, None],
+            np.abs(level[..., None] - self.levels).argmin(axis=-1, keepdims=True),
+            (above * len(ERROR_QUANTILES)).astype(int),
+        ]
+        return np.maximum(level[..., None] + errors, 0) * (above > 0)
 
     def save(self) -> Files:
-        arrays = {"landmarks": self.landmarks, "coefficients": self.coefficients}
-        arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        return {"ridge.safetensors": save(self.scaler.tensors() | arrays)}
+        arrays = {"landmarks": self.landmarks, "errors": self.errors, "levels": self.levels}
+        return {"ridge.safetensors": save(self.scaler.tensors() | self.ridge.tensors() | arrays)}
 
     @classmethod
     def load(cls, files: Files) -> Self:
         tensors = load(files["ridge.safetensors"])
-        return cls(Scaler.from_tensors(tensors), tensors["landmarks"], tensors["coefficients"])
-
-
-def _carried(inputs: Inputs) -> np.ndarray:
-    # Less than the whole anchor: the kernel learns the season better than the anchor knows it.
-    return 0.6 * inputs.anchor
+        scaler, ridge = Scaler.from_tensors(tensors), TwoPart.from_tensors(tensors)
+        return cls(scaler, tensors["landmarks"], ridge, tensors["errors"], tensors["levels"])
 
 
 def _points(scaler: Scaler, inputs: Inputs) -> np.ndarray:
-    """The day of the year, then the scaled inputs."""
-    day = (inputs.origin - inputs.origin.astype("datetime64[Y]")).astype(float)
+    """The time of year, then the scaled inputs."""
     state = scaler(inputs.table, inputs.columns) / np.sqrt(len(scaler.names))
-    return np.column_stack([day, state])
+    return np.column_stack([inputs.year_fraction, state])
+
+
+def _weeks_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    # The chord, not the arc, keeps the kernel positive definite around the year.
+    return np.sin(np.pi * np.subtract.outer(first, second)) * 52.18 / np.pi
+
+
+def _bell(distance: np.ndarray, width: float) -> np.ndarray:
+    return np.exp(-0.5 * (distance / width) ** 2)
 
 
 def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     a, b = first[:, 1:], second[:, 1:]
     linear = a @ b.T
-    state = np.exp((2 * linear - (a * a).sum(1)[:, None] - (b * b).sum(1)) / 8)
-    days = np.abs(first[:, :1].astype(int) - second[:, 0].astype(int))
-    # The chord, not the arc, keeps the kernel positive definite around the year.
-    weeks = np.sin(np.pi * np.arange(366) / 365.25) * 52.18 / np.pi
-    same_week, same_season = (np.exp(-0.5 * (weeks / width) ** 2) for width in (1.5, 8))
-    together = 0.3 + 0.3 * same_season + 0.1 * same_week
-    return 1 + 0.1 * linear + 0.25 * same_week[days] + state * together[days]
+    same_state = np.exp((2 * linear - (a * a).sum(1)[:, None] - (b * b).sum(1)) / 5)
+    weeks = _weeks_apart(first[:, 0], second[:, 0])
+    return 1 + 0.1 * linear + 0.12 * _bell(weeks, 2) + same_state * (0.3 + 0.5 * _bell(weeks, 8))
+
+
+def _error_table(level: np.ndarray, lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
+    inputs = lesson.inputs
+    present = inputs.targets > 0
+    table = np.zeros((level.shape[1], len(SEASONS), LEVELS, len(ERROR_QUANTILES)), np.float32)
+    if not present.any():
+        return table, np.zeros(LEVELS)
+    levels = np.linspace(level[present].min(), level[present].max(), LEVELS)
+    reach = max(0.6 * level[present].std(), 1e-3)
+    for step in range(level.shape[1]):
+        # A horizon with few errors of its own borrows the others'.
+        own = present & (np.arange(level.shape[1]) == step)
+        rows, steps = np.nonzero(own if own.sum() >= 30 else present)
+        errors = (inputs.targets - level)[rows, steps]
+        order = np.argsort(errors)
+        rows, steps, errors = rows[order], steps[order], errors[order]
+        near_level = _bell(np.subtract.outer(levels, level[rows, steps]), reach)
+        for season, near in enumerate(_bell(_weeks_apart(SEASONS, inputs.year_fraction[rows]), 6)):
+            weights = lesson.weights[rows] * (near * near_level + 0.003)
+            for place, mass in enumerate(weights.cumsum(axis=1)):
+                shares = (mass - weights[place] / 2) / mass[-1]
+                table[step, season, place] = OPTIMISM * np.interp(ERROR_QUANTILES, shares, errors)
+    return table, levels
 
 
 MEMBER = KernelRidge

@@ -16,9 +16,9 @@ FIXED = {"num_threads": 1, "verbosity": -1, "subsample_freq": 1, "force_col_wise
 class LightGBM(Booster):
     SUFFIX = "txt"
     DEFAULTS: ClassVar[Params] = {
-        "n_estimators": 160,
-        "learning_rate": 0.045,
-        "num_leaves": 12,
+        "n_estimators": 80,
+        "learning_rate": 0.04,
+        "num_leaves": 10,
         "min_child_samples": 25,
         "colsample_bytree": 0.4,
         "subsample": 0.9,
@@ -30,9 +30,9 @@ class LightGBM(Booster):
         if paper:
             return paper_trees()
         return (
-            between("learning_rate", 0.025, 0.07, log=True)
-            | steps("num_leaves", 6, 20)
-            | steps("min_child_samples", 8, 50)
+            between("learning_rate", 0.025, 0.06, log=True)
+            | steps("num_leaves", 4, 16)
+            | steps("min_child_samples", 12, 50)
             | between("colsample_bytree", 0.2, 0.7)
             | between("subsample", 0.6, 1.0)
             | between("reg_lambda", 2, 60, log=True)

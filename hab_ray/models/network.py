@@ -9,10 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hab_ray.config import HORIZONS, QUANTILE_LEVELS
-from hab_ray.models.base import DRAW_LEVELS
+from hab_ray.models.base import levels_above_zero
 
 HEAD_WIDTH = 64
 ZERO_LOSS_WEIGHT = 0.3
+# The guide's errors have this deviation in the network's unit, and it starts out as wide.
+DEVIATION = 0.6
+_RISES = DEVIATION * np.diff(ndtri(QUANTILE_LEVELS), prepend=0)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Network(nn.Module):
         self.head: nn.Module = nn.Linear(2 * size, len(HORIZONS))
         if shape.columns is not None:
             last = nn.Linear(HEAD_WIDTH, len(HORIZONS) * (len(QUANTILE_LEVELS) + 1))
-            # Small at first, so that training starts from the anchor.
+            # Small at first, so that training starts from the guide.
             last.weight.data *= 0.1
             self.head = nn.Sequential(
                 nn.Linear(2 * size + shape.columns, HEAD_WIDTH),
@@ -57,17 +60,20 @@ class Network(nn.Module):
         weights = self.energy((self.keys(states) + self.query(last)[:, None]).tanh()).softmax(1)
         return torch.cat([(weights * states).sum(1), last], dim=1), weights[..., 0]
 
-    def forward(self, window: Tensor, table: Tensor, anchor: Tensor) -> Tensor:
-        """Per horizon: the quantiles of a count above zero, then the log-odds of a zero."""
+    def forward(self, window: Tensor, table: Tensor, start: Tensor) -> Tensor:
+        """Per horizon: the quantiles of a count above zero, then the log-odds of a zero.
+
+        `start` holds the guide's level and log-odds, which the network corrects.
+        """
         summary, _ = self.attend(window)
         if self.shape.columns is None:
-            return (anchor + self.head(self.dropout(summary)))[..., None]
+            return self.head(self.dropout(summary))[..., None]
         raw = self.head(self.dropout(torch.cat([summary, table], dim=1)))
-        raw, anchor = raw.unflatten(1, (len(HORIZONS), -1)), anchor[..., None]
-        rises = functional.softplus(raw[..., :-1] - 1.2).cumsum(-1)
+        raw = raw.unflatten(1, (len(HORIZONS), -1))
+        rises = (functional.softplus(raw[..., :-1] + 0.54) * raw.new_tensor(_RISES)).cumsum(-1)
         middle = len(QUANTILE_LEVELS) // 2
-        quantiles = rises - rises[..., middle, None] + raw[..., :1] + 0.7 * anchor + 0.9
-        return torch.cat([quantiles, 2 * raw[..., -1:] - 1.5 * (anchor - 1)], dim=-1)
+        quantiles = rises - rises[..., middle, None] + raw[..., :1] + start[..., :1]
+        return torch.cat([quantiles, 2 * raw[..., -1:] + start[..., 1:]], dim=-1)
 
 
 def losses(outputs: Tensor, targets: Tensor) -> Tensor:
@@ -85,9 +91,9 @@ def draws(outputs: Tensor) -> np.ndarray:
     """Equally likely log counts: zeros, then the quantiles joined up on the normal scale."""
     if outputs.shape[-1] == 1:
         return outputs.numpy()
-    quantiles, zero = outputs[..., :-1].numpy(), outputs[..., -1:].sigmoid().numpy()
-    levels = (DRAW_LEVELS - zero) / np.maximum(1 - zero, 1e-9)
-    place = _PLACES[np.clip(levels * (len(_PLACES) - 1), 0, len(_PLACES) - 1).astype(int)]
+    quantiles = outputs[..., :-1].numpy()
+    levels = levels_above_zero(outputs[..., -1].sigmoid().numpy())
+    place = _PLACES[(levels * (len(_PLACES) - 1)).astype(int)]
     below = np.clip(place.astype(int), 0, len(QUANTILE_LEVELS) - 2)
     low = np.take_along_axis(quantiles, below, axis=-1)
     rise = np.take_along_axis(np.diff(quantiles), below, axis=-1)

@@ -41,6 +41,12 @@ class Scaler:
         scaled = (np.where(np.isnan(kept), self.mean, kept) - self.offset) / self.scale
         return np.clip(scaled, -LIMIT, LIMIT).astype(np.float32)
 
+    def in_place_of(self, values: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """Values by kept column, as values by each of `names`, with 0 for the others."""
+        spread = np.zeros((*values.shape[:-1], len(names)))
+        spread[..., [names.index(name) for name in self.names]] = values
+        return spread
+
     def tensors(self, prefix: str = "scaler") -> dict[str, np.ndarray]:
         return {
             f"{prefix}.names": np.frombuffer("\n".join(self.names).encode(), np.uint8),

@@ -13,8 +13,8 @@ from hab_ray.models.spaces import Space, between, paper_trees, steps
 class XGBoost(Booster):
     SUFFIX = "ubj"
     DEFAULTS: ClassVar[Params] = {
-        "n_estimators": 120,
-        "learning_rate": 0.035,
+        "n_estimators": 80,
+        "learning_rate": 0.04,
         "max_depth": 4,
         "min_child_weight": 20,
         "colsample_bynode": 0.2,
@@ -27,9 +27,9 @@ class XGBoost(Booster):
         if paper:
             return paper_trees()
         return (
-            between("learning_rate", 0.02, 0.06, log=True)
-            | steps("max_depth", 3, 5)
-            | between("min_child_weight", 5, 50, log=True)
+            between("learning_rate", 0.025, 0.06, log=True)
+            | steps("max_depth", 2, 5)
+            | between("min_child_weight", 8, 50, log=True)
             | between("colsample_bynode", 0.1, 0.4)
             | between("subsample", 0.5, 1.0)
             | between("reg_lambda", 5, 100, log=True)

@@ -16,7 +16,7 @@ from hab_ray.training.folds import checkable
 from hab_ray.training.plan import FitOrder, Group
 
 # Counting methods and the river itself drift, so older years count for less.
-HALF_LIFE_YEARS = 7
+HALF_LIFE_YEARS = 6
 TRIAL_FOLDS = 2
 EXPLAINED_ROWS = 64
 
