@@ -5,6 +5,7 @@ ingress old ones. Every call therefore names its model, and a replica that lacks
 """
 
 import asyncio
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -58,6 +59,8 @@ class FamilyDeployment:
     def __init__(self, family: str) -> None:
         self._family = family
         self._shelf = Shelf(family)
+        # XGBoost and LightGBM would spend a second importing scikit-learn for unused wrappers.
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
         # Imports the family's library, so that a replica takes requests only once it has it.
         _ = FAMILIES[family].member
 

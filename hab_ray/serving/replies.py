@@ -10,11 +10,11 @@ from starlette.responses import Response
 
 from hab_ray.config import Settings
 from hab_ray.data.notes import printable
-from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Model
 from hab_ray.evaluation.scores import held_out_scores
 from hab_ray.exports.document import TargetStamp
 from hab_ray.models import FAMILIES
+from hab_ray.serving.feed import Snapshot
 
 RETRY_AFTER = {"Retry-After": "2"}
 LONGEST_DETAIL = 2_000
@@ -70,11 +70,12 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(body, status, headers, "application/json")
 
 
-def station_entries(record: Record, model: Model) -> list[StationEntry]:
+def station_list(snapshot: Snapshot, fault: str | None, model: Model) -> StationList:
+    record = snapshot.record
     counted = record.samples.dropna(subset="cells").groupby("station")["date"]
     counts, newest = counted.size().to_dict(), counted.max().to_dict()
     trained = {code for group in model.manifest.groups for code in group.stations}
-    return [
+    entries = [
         StationEntry(
             **vars(station),
             station=station.code,
@@ -84,6 +85,8 @@ def station_entries(record: Record, model: Model) -> list[StationEntry]:
         )
         for station in record.stations
     ]
+    state = RecordState(read_at=snapshot.read_at, set_aside=len(record.set_aside), fault=fault)
+    return StationList(stations=entries, record=state)
 
 
 def model_card(model: Model, settings: Settings) -> ModelCard:

@@ -80,9 +80,9 @@ def make_app(forecaster: Forecaster, key_digest: bytes | None) -> FastAPI:
         return Response(await forecaster.card(), media_type=JSON)
 
     @app.get("/", response_class=HTMLResponse)
-    async def bulletin() -> str:
+    async def bulletin() -> Response:
         """The forecast as a page for people."""
-        return await forecaster.bulletin()
+        return HTMLResponse(await forecaster.bulletin())
 
     @app.get("/metrics", response_class=PlainTextResponse)
     def prometheus() -> str:

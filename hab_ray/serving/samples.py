@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
+from unittest.mock import patch
 
 import pandas as pd
 from pydantic import (
@@ -18,8 +19,8 @@ from pydantic import (
 )
 
 from hab_ray.config import Reading, Settings
+from hab_ray.data import limits
 from hab_ray.data.columns import VARIABLES, Vocabulary
-from hab_ray.data.limits import refuse_above
 from hab_ray.data.notes import describe
 from hab_ray.data.reading import Upload, overlay, read_record
 from hab_ray.data.record import Record
@@ -30,6 +31,8 @@ MOST_JSON_ROWS = 50_000
 # These bound the memory of a request's features and of its reply.
 MOST_STATIONS = 200
 MOST_STATION_WEEKS = 200_000
+# A few packed kilobytes can hold millions of cells, so uploads get less room than files on disk.
+UPLOAD_LIMITS: dict[str, Any] = {"ROWS": 100_000, "CELLS": 1_500_000, "UNPACKED_BYTES": 80_000_000}
 FAULTS_SHOWN = 5
 
 
@@ -102,12 +105,15 @@ def record_from_json(body: bytes, base: Record, settings: Settings) -> tuple[Rec
 
 def record_from_uploads(given: Uploads, base: Record, settings: Settings) -> Record:
     """Its `set_aside` holds what was not used. A bad count, date or row is refused unless asked."""
-    own = read_record(given.files, settings, partial=not given.replace)
+    # The server's own files are read on the same thread as this, and so never under these limits.
+    with patch.multiple(limits, **UPLOAD_LIMITS):
+        own = read_record(given.files, settings, partial=not given.replace)
     record = _placed(own, base, given.replace)
     vocabulary, notes = Vocabulary.of(settings), record.set_aside
     vital = {vocabulary.target, "date", "station"}
     in_a_row = notes["date"].notna() | (notes["value"] != "")
-    bad = notes[in_a_row & notes["column"].map(lambda c: not c or vocabulary.meaning(c) in vital)]
+    columns = [c for c in notes["column"].unique() if not c or vocabulary.meaning(c) in vital]
+    bad = notes[in_a_row & notes["column"].isin(columns)]
     if len(bad) and not given.skip_bad_rows:
         faults = "; ".join(describe(bad, FAULTS_SHOWN))
         raise DataError(f"{faults}. To go on without such rows, add skip_bad_rows=true.")
@@ -148,10 +154,10 @@ def _placed(own: Record, base: Record, replace: bool) -> Record:
     record = own if replace else overlay(base, own)
     stations, weeks = len(record.stations), _weeks(record)
     where = "the record"
-    refuse_above(max(MOST_STATIONS, len(base.stations)), stations, "stations", where)
+    limits.refuse_above(max(MOST_STATIONS, len(base.stations)), stations, "stations", where)
     if stations * weeks > MOST_STATION_WEEKS:
         most = max(MOST_STATION_WEEKS, 2 * len(base.stations) * _weeks(base))
-        refuse_above(most, stations * weeks, "station-weeks", where)
+        limits.refuse_above(most, stations * weeks, "station-weeks", where)
     return record
 
 
