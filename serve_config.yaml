@@ -34,7 +34,6 @@ applications:
       - {<<: *member, name: catboost}
       - {<<: *member, name: cnn_lstm}
       - {<<: *member, name: kernel_ridge}
-      - {<<: *member, name: forest}
       - {<<: *member, name: combiner}
       - <<: *member
         name: ingress

@@ -17,6 +17,7 @@ from hab_ray.ensemble.combiner import Combined
 from hab_ray.ensemble.model import Model, member_folder
 from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
+from hab_ray.serving.replica_port import keep_to_the_nodes_address
 
 # The model that is leaving and the one that is coming.
 MODELS_HELD = 2
@@ -57,6 +58,7 @@ class FamilyDeployment:
     """One family's seed members, all of which answer in one call."""
 
     def __init__(self, family: str) -> None:
+        keep_to_the_nodes_address()
         self._family = family
         self._shelf = Shelf(family)
         # XGBoost and LightGBM would spend a second importing scikit-learn for unused wrappers.
@@ -77,6 +79,7 @@ class CombinerDeployment:
     """Bags, stacks and blends. If any family fails, so does the call."""
 
     def __init__(self, families: Mapping[str, DeploymentHandle]) -> None:
+        keep_to_the_nodes_address()
         self._predict = {name: h.options(method_name="predict") for name, h in families.items()}
         self._explain = {name: h.options(method_name="explain") for name, h in families.items()}
         self._shelf = Shelf(None)

@@ -12,6 +12,7 @@ from hab_ray.serving.ensemble import ModelRef
 from hab_ray.serving.forecaster import Forecaster
 from hab_ray.serving.metrics import report_freshness
 from hab_ray.serving.release import Release
+from hab_ray.serving.replica_port import keep_to_the_nodes_address
 from hab_ray.serving.routes import make_app
 
 
@@ -22,6 +23,7 @@ class Ingress:
         # Every way of deploying passes through here, so none can leave the API open.
         host, _ = proxy_address() or ("", 0)
         refuse_exposure(host, key_digest)
+        keep_to_the_nodes_address()
         model = release.model()
         line = GraphLine(combiner, ModelRef(release.digest, ray.put(model)))
         self._forecaster = Forecaster(model, release, line)

@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import os
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -64,6 +65,9 @@ class Server:
         self._stopping = threading.Event()
         self._deploying = threading.Lock()
         refuse_exposure(host, self._digest)
+        if not ray.is_initialized() and "RAY_ADDRESS" not in os.environ:
+            # No proxy can be running, so a busy port is told without waiting for Ray.
+            _free_port(host, port)
         location = None if isinstance(model, Model) else str(anchored(model))
         stamps = stamps_of([location]) if location else ()
         release = Release.of(model if isinstance(model, Model) else load_model(model), data, config)
