@@ -58,24 +58,25 @@ def forecast(
     from hab_ray.data.notes import printable
     from hab_ray.data.reading import read_record
     from hab_ray.ensemble.archive import load_model
-    from hab_ray.evaluation.track_record import replayed
     from hab_ray.exports.log import Log
     from hab_ray.forecasting.outlook import Outlook
-    from hab_ray.pages.bulletin import bulletin
     from hab_ray.pages.text import say
 
     day = None if as_of is None else pd.Timestamp(parse_day(as_of, "--as-of"))
     today, spoken = date.today(), language or _system_language()
     opened = load_model(model)
     settings = opened.settings(config)
-    kept = Log.open(log, settings.target) if log else None
+    logged = Log.open(log).standing(settings.target) if log else None
     record = read_record(files, settings, until=day)
     report_set_aside(record)
     as_page = (out or "").lower().endswith(".html")
     outlook = Outlook.make(opened, record, settings, day, drivers=why or as_page)
 
     if out and as_page:
-        earlier = [kept and kept.standing(), replayed(opened, outlook.record, settings)]
+        from hab_ray.evaluation.track_record import replayed
+        from hab_ray.pages.bulletin import bulletin
+
+        earlier = [logged, replayed(opened, outlook.record, settings)]
         known = [table for table in earlier if table is not None and len(table)]
         page = bulletin(
             outlook,
@@ -89,8 +90,8 @@ def forecast(
     elif out:
         storage.write_bytes(out, _export(out.lower(), outlook, today, spoken, members, efi))
     # After --out, so that a forecast which could not be delivered is not logged as issued.
-    if kept:
-        kept.add(outlook, today)
+    if log:
+        Log.open(log).add(outlook, today)
     print_outlook(outlook, today, spoken, why, members)
     if out:
         print(say("terminal.wrote", file=printable(out))[spoken])

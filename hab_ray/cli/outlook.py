@@ -4,7 +4,7 @@ from datetime import date
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from hab_ray.config import Target
 from hab_ray.forecasting.outlook import Outlook
@@ -33,8 +33,10 @@ def print_outlook(
     show(origin, data_age(max(s.last_sample for s in stations), today), between=". ")
     console.print()
     show(summary.headline(stations), style="bold")
+    points = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for point in summary.points(stations, target):
-        show(point.label, point.text, between=": ")
+        points.add_row(point.label[language], join(point.lines, "\n")[language])
+    console.print(points)
     console.print()
     console.print(_forecasts(stations, target, language))
     show(say("terminal.key", unit=unit_name(target)))
@@ -58,6 +60,7 @@ def _forecasts(stations: list[StationOutlook], target: Target, language: Languag
     weeks = [short_day(w.monday)[language] + "*" * w.passed for w in stations[0].weeks]
     for header in (say("terminal.latest")[language], *weeks, say("terminal.alert_by")[language]):
         table.add_column(header, justify="right", no_wrap=True)
+    table.expand = True
     for station in stations:
         values = [station.last_count, *(week.median for week in station.weeks)]
         table.add_row(

@@ -17,8 +17,8 @@ from hab_ray.forecasting.table import COMPARED_COLUMNS, QUANTILE_COLUMNS
 DATES = ["issued", "origin", "week"]
 NUMBERS = ["horizon", "mean", *QUANTILE_COLUMNS, "mean_persistence", "count_age_weeks"]
 NUMBERS += ["cells", "cells_low", "cells_high", "last_count", "p_alert_by"]
-TEXTS = ["station", "alert_level", "variable", "unit", "model"]
-KEY = ["station", "origin", "horizon"]
+TEXTS = ["station", "alert_level", "target", "model"]
+KEY = ["target", "station", "origin", "horizon"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Log:
     rows: pd.DataFrame
 
     @classmethod
-    def open(cls, location: str, target: Target) -> Self:
+    def open(cls, location: str) -> Self:
         """The log at `location`, or an empty one. Any other file is refused, never written over."""
         content = storage.read_bytes(location) if storage.exists(location) else b""
         if not content.strip():
@@ -39,16 +39,13 @@ class Log:
             raise DataError(f"{location}: not a forecast log in UTF-8 CSV: {error}") from None
         if lacking := [name for name in (*DATES, *NUMBERS, *TEXTS) if name not in log.rows]:
             raise DataError(f"{location}: not a forecast log: it has no column {lacking[0]!r}")
-        if others := set(log._typed()["variable"]) - {target.column}:
-            raise DataError(
-                f"{location}: this log holds forecasts of {min(others)!r}; "
-                f"keep those of {target.column!r} in another file"
-            )
         return log
 
-    def standing(self) -> pd.DataFrame:
+    def standing(self, target: Target) -> pd.DataFrame:
         """Each origin's forecast: the last issued within its own week, or else the first."""
-        rows = self._typed()
+        rows = self._typed().sort_values("issued", kind="stable")
+        # Levels and log values mean something else under other thresholds or another offset.
+        rows = rows[rows["target"] == _described(target)]
         in_time = rows["issued"] < rows["origin"] + pd.Timedelta(days=7)
         return pd.concat([rows[in_time][::-1], rows[~in_time]]).drop_duplicates(KEY)
 
@@ -58,8 +55,8 @@ class Log:
         table = outlook.table.drop(columns=members)
         table = labelled(table, outlook.manifest, outlook.record, outlook.settings.target)
         table.insert(0, "issued", today.isoformat())
-        new = _as_text(as_csv(table))
-        said = [*KEY, *NUMBERS[1:], *TEXTS[1:]]
+        new = _as_text(as_csv(table.assign(target=_described(outlook.settings.target))))
+        said = ["origin", *NUMBERS, *TEXTS]
         last = self.rows.drop_duplicates(KEY, keep="last")[said]
         if len(new[said].merge(last)) < len(new):
             rows = pd.concat([self.rows, new]) if len(self.rows) else new
@@ -77,6 +74,11 @@ class Log:
                 f"{self.rows[name].iloc[row]!r} is not {kind}"
             )
         return typed.astype(dict.fromkeys(DATES, "datetime64[us]"))
+
+
+def _described(target: Target) -> str:
+    levels = (f"{level} {value:.10g}" for level, value in target.thresholds.items())
+    return "; ".join([f"{target.column} ({target.unit})", f"offset {target.log_offset:g}", *levels])
 
 
 def _as_text(content: bytes) -> pd.DataFrame:

@@ -41,8 +41,8 @@ def bulletin(
     `model.table("held_out")`, from which the model's record is shown.
     """
     target, trained = outlook.settings.target, outlook.manifest.settings
-    stations = station_outlooks(outlook, today)
     read_on = as_of if as_of and (today - as_of).days >= REPLAY_DAYS else today
+    stations = station_outlooks(outlook, read_on)
     notices = [(notice.kind, in_words(notice, outlook)) for notice in outlook.notices(read_on)]
     if read_on != today:
         notices.insert(0, ("replay", say("page.replay", day=full_day(read_on))))
@@ -57,7 +57,7 @@ def bulletin(
         language,
         name=name,
         origin=origin,
-        current=(today - origin).days < 2 * REPLAY_DAYS,
+        current=read_on == today and not stations[0].weeks[0].passed,
         today=today,
         age=data_age(max(station.last_sample for station in stations), today),
         manifest=outlook.manifest,
@@ -69,6 +69,7 @@ def bulletin(
         headline=summary.headline(stations),
         points=summary.points(stations, target),
         rivers=rivers,
+        ordered=len(stations) > 1 and all(s.order is not None for s in outlook.record.stations),
         stations=stations,
         explained=None if outlook.drivers is None else EXPLAINED_HORIZON,
         changes=changes,

@@ -24,7 +24,7 @@ def fan_charts(outlook: Outlook) -> dict[str, Any]:
     """Time is in weeks from the origin's Monday, and values are on the log scale."""
     table, target = outlook.table, outlook.settings.target
     origin, week = table["origin"].iloc[0], pd.Timedelta(weeks=1)
-    weeks = np.arange(-WEEKS_SHOWN, HORIZONS[-1] + 1)
+    weeks = range(-WEEKS_SHOWN, HORIZONS[-1] + 1)
 
     samples = outlook.record.samples.dropna(subset="cells")
     samples = samples.assign(
@@ -36,13 +36,13 @@ def fan_charts(outlook: Outlook) -> dict[str, Any]:
     charts = {
         code: {
             "samples": shown.get(code, np.zeros((0, 2))).round(4).tolist(),
-            "usual": [[int(at), *_usual(counted[code], at)] for at in weeks],
+            "usual": [[at, *_usual(counted[code], at)] for at in weeks],
             "fan": fan.tolist(),
         }
         for code, fan in _by_station(table, ["horizon", *FAN]).items()
     }
     highest = max(row[-1] or 0 for chart in charts.values() for r in chart.values() for row in r)
-    days = [(int(at), vars(short_day(origin + timedelta(weeks=int(at))))) for at in weeks[::4]]
+    days = [(at, vars(short_day(origin + timedelta(weeks=at)))) for at in weeks[::4]]
     return {"axis": log_axis(highest, target), "days": days, "stations": charts}
 
 

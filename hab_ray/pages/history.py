@@ -17,8 +17,8 @@ from hab_ray.pages.stations import StationOutlook
 from hab_ray.pages.text import Text, join, level_name, say
 from hab_ray.pages.verdict import error_change
 
-# A smaller change in a chance is within what the forecast wavers by.
-NOTABLE_CHANGE = 0.2
+# In the steps of 5% that are shown. A smaller change is within what the forecast wavers by.
+NOTABLE_STEPS = 4
 # Quantiles are stored to four decimals.
 ROUNDING = 1e-4
 
@@ -50,7 +50,8 @@ class Tally:
     def gain(self) -> Text:
         if self.rmse_persistence < ROUNDING:
             return say("record.not_assessable")
-        return error_change(1 - self.rmse / self.rmse_persistence)
+        gain = 1 - self.rmse / self.rmse_persistence
+        return error_change(gain) if round(100 * gain) else say("record.same")
 
 
 def recent_forecasts(past: pd.DataFrame | None, outlook: Outlook) -> pd.DataFrame | None:
@@ -91,13 +92,15 @@ def changes(recent: pd.DataFrame, stations: list[StationOutlook]) -> list[Change
 
 
 def change_sentences(changed: list[Change]) -> list[Text]:
-    moved, rose, fell = [], [], []
+    moved: list[Text] = []
+    rose: list[Text] = []
+    fell: list[Text] = []
     for change in changed:
         now, alert_by = change.now, change.now.weeks[-1].alert_by
         if change.level != now.level.key:
             was = level_name(change.level)
             moved.append(say("change.from_to", name=now.name, was=was, now=now.level.name))
-        elif abs(alert_by - change.alert_by) >= NOTABLE_CHANGE:
+        elif abs(round(20 * alert_by) - round(20 * change.alert_by)) >= NOTABLE_STEPS:
             both = {"was": chance(change.alert_by), "now": chance(alert_by)}
             words = say("change.from_to", name=now.name, **both)
             (rose if alert_by > change.alert_by else fell).append(words)

@@ -52,6 +52,6 @@ def _environment() -> Environment:
     for function in (text.day, text.short_day, text.full_day, text.level_name, text.river_name):
         environment.filters[function.__name__] = function
     environment.filters |= {
-        name: getattr(rounding, name) for name in ("amount", "chance", "exact", "score")
+        name: getattr(rounding, name) for name in ("amount", "chance", "exact", "gain", "score")
     }
     return environment

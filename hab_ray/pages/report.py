@@ -36,9 +36,10 @@ def training_report(
     onsets, trials = onset_scores(table, settings), model.table("trials")
     searches = anatomy.searches(manifest, trials)
 
+    overall = skill(table, target, [])
     sentences = [
         say(f"verdict.{kind}", n=len(names), **verdict.period(table)),
-        verdict.skill_sentences(skill(table, target, []), by_horizon, weak),
+        verdict.skill_sentences(overall, by_horizon, weak),
         verdict.onset_sentence(onsets, settings),
     ]
     if unverified := sorted(set(table["horizon"][~table["verified"]])):
@@ -54,6 +55,7 @@ def training_report(
         settings=settings,
         unit=unit_name(target),
         notices=replay_notices(table, manifest),
+        grade=say(f"conclusion.{next(iter(overall['verdict']), 'not assessable')}"),
         verdict=join(sentences, " "),
         names=names,
         forecast_name=anatomy.forecast_name,

@@ -33,7 +33,13 @@ def chance(share: float) -> str:
     share = round(share, 6)
     if share < 0.05:
         return "<5%"
-    return ">95%" if share > 0.95 else f"{5 * math.floor(20 * share + 0.5)}%"
+    # Halves go to the even step, so that a chance and its complement still add up to 100%.
+    return ">95%" if share > 0.95 else f"{5 * round(round(20 * share, 4))}%"
+
+
+def gain(share: float) -> str:
+    """A share of error saved. Against a nearly perfect baseline it has no useful floor."""
+    return "<-100%" if share < -1 else score(share, "z.0%")
 
 
 def score(value: float, form: str = ".3f") -> str:

@@ -9,13 +9,16 @@ from hab_ray.pages.stations import LIKELY, POSSIBLE, StationOutlook, Week, level
 from hab_ray.pages.text import Text, day, join, say, unit_name
 
 # A longer list is no longer a sentence, and the table has every station.
-MOST_NAMED = 8
+MOST_NAMED = 12
+
+# A station, the week of a change there, and its chance.
+Move = tuple[StationOutlook, Week, float]
 
 
 @dataclass(frozen=True)
 class Point:
     label: Text
-    text: Text
+    lines: list[Text]
 
 
 def headline(stations: list[StationOutlook]) -> Text:
@@ -34,64 +37,63 @@ def headline(stations: list[StationOutlook]) -> Text:
 
 def points(stations: list[StationOutlook], target: Target) -> list[Point]:
     found = {
-        "now": _now(stations),
-        "heading": _by_week(_heading(stations)),
-        "rising": _listed(list(_rising(stations, target))),
+        "now": _now(stations) if len(stations) > 1 else [],
+        "heading": _by_week(_heading(stations), "point.by_week", target),
+        "rising": _by_week(_rising(stations), "point.level_in", target),
         "possible": _possible(stations),
-        "easing": _by_week(_easing(stations)),
-        "highest": _highest(stations, target),
+        "easing": _by_week(_easing(stations), "point.level_in", target),
+        "highest": [_highest(stations, target)],
     }
-    return [Point(say(f"point.{key}"), text) for key, text in found.items() if text.en]
+    return [Point(say(f"point.{key}"), lines) for key, lines in found.items() if lines]
 
 
-def _now(stations: list[StationOutlook]) -> Text:
-    levels = sorted({station.level for station in stations if station.level.number}, reverse=True)
-    names = (_listed([s.name for s in stations if s.level == level]) for level in levels)
-    parts = zip(levels, names, strict=True)
-    return join((say("point.at_level", level=lv.name, names=named) for lv, named in parts), "; ")
+def _now(stations: list[StationOutlook]) -> list[Text]:
+    highest_first = sorted(stations, key=lambda station: -station.level.number)
+    named = [
+        (station.level.name, station.name) for station in highest_first if station.level.number
+    ]
+    return _lines(named)
 
 
-def _heading(stations: list[StationOutlook]) -> list[tuple[StationOutlook, Week, float]]:
+def _heading(stations: list[StationOutlook]) -> list[Move]:
     return [
         (station, week, week.alert_by)
         for station in stations
         if not station.level.number
-        and (week := next((week for week in station.weeks if week.alert_by >= LIKELY), None))
+        and (week := _first(week for week in station.weeks if week.alert_by >= LIKELY))
     ]
 
 
-def _easing(stations: list[StationOutlook]) -> list[tuple[StationOutlook, Week, float]]:
-    eased = []
-    for station in stations:
-        if station.level.number and not station.weeks[-1].expected:
-            week = next(week for week in station.weeks if not week.expected)
-            eased.append((station, week, week.sureness))
-    return eased
+def _rising(stations: list[StationOutlook]) -> list[Move]:
+    # Reaching the first level is told under "heading".
+    return [
+        (station, week, week.sureness)
+        for station in stations
+        if (week := _first(w for w in station.weeks if w.expected > max(station.level.number, 1)))
+    ]
 
 
-def _rising(stations: list[StationOutlook], target: Target) -> Iterator[Text]:
-    for station in stations:
-        # Reaching the first level is told under "heading".
-        beyond = max(station.level.number, 1)
-        if week := next((week for week in station.weeks if week.expected > beyond), None):
-            yield say(
-                "point.rises",
-                name=station.name,
-                level=levels_of(target)[week.expected].name,
-                week=day(week.monday),
-                chance=chance(week.sureness),
-            )
+def _easing(stations: list[StationOutlook]) -> list[Move]:
+    """Those that end the four weeks at a lower level, and the week in which they get there."""
+    return [
+        (station, week, 1 - week.at_least[week.expected + 1])
+        for station in stations
+        if (last := station.weeks[-1].expected) < station.level.number
+        and (week := _first(week for week in station.weeks if week.expected <= last))
+    ]
 
 
-def _possible(stations: list[StationOutlook]) -> Text:
-    quiet = [station for station in stations if not station.level.number]
-    return _listed(
-        [
-            _with_chance(station, station.weeks[-1].alert_by)
-            for station in sorted(quiet, key=lambda station: -station.weeks[-1].alert_by)
-            if POSSIBLE <= station.weeks[-1].alert_by < LIKELY
-        ]
-    )
+def _first(weeks: Iterator[Week]) -> Week | None:
+    return next(weeks, None)
+
+
+def _possible(stations: list[StationOutlook]) -> list[Text]:
+    named = [
+        _with_chance(station, station.weeks[-1].alert_by)
+        for station in sorted(stations, key=lambda station: -station.weeks[-1].alert_by)
+        if not station.level.number and POSSIBLE <= station.weeks[-1].alert_by < LIKELY
+    ]
+    return [_listed(named)] if named else []
 
 
 def _highest(stations: list[StationOutlook], target: Target) -> Text:
@@ -108,11 +110,25 @@ def _highest(stations: list[StationOutlook], target: Target) -> Text:
     )
 
 
-def _by_week(changes: list[tuple[StationOutlook, Week, float]]) -> Text:
-    named: dict[Text, list[Text]] = {}
-    for station, week, share in sorted(changes, key=lambda change: change[1].monday):
-        named.setdefault(day(week.monday), []).append(_with_chance(station, share))
-    return join((say("point.by_week", names=_listed(n), week=w) for w, n in named.items()), "; ")
+def _by_week(moves: list[Move], key: str, target: Target) -> list[Text]:
+    levels = levels_of(target)
+    return _lines(
+        [
+            (
+                say(key, week=day(week.monday), level=levels[week.expected].name),
+                _with_chance(station, share),
+            )
+            for station, week, share in sorted(moves, key=lambda move: move[1].monday)
+        ]
+    )
+
+
+def _lines(named: list[tuple[Text, Text]]) -> list[Text]:
+    """A line for each `what` of the pairs, with the names that share it."""
+    lines: dict[Text, list[Text]] = {}
+    for what, name in named:
+        lines.setdefault(what, []).append(name)
+    return [say("point.line", what=what, names=_listed(names)) for what, names in lines.items()]
 
 
 def _with_chance(station: StationOutlook, share: float) -> Text:

@@ -40,6 +40,7 @@ class Text:
 WORDS = {
     f"{section}.{key}": Text(*both)
     for file in resources.files(__package__).joinpath("words").iterdir()
+    if file.name.endswith(".toml")
     for section, entries in tomllib.loads(file.read_text(encoding="utf-8")).items()
     for key, both in entries.items()
 }

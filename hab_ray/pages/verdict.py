@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hab_ray.config import Settings
+from hab_ray.pages import rounding
 from hab_ray.pages.text import Text, full_day, join, say
 
 WEAK = "does not beat persistence"
@@ -19,7 +20,7 @@ def onset_sentence(onsets: pd.DataFrame, settings: Settings) -> Text:
     own, theirs = by_name["final"], by_name["persistence"]
     if not own["onsets"]:
         return say("verdict.no_onsets", wrong=own["false_calls"])
-    return say(
+    counts = say(
         "verdict.onsets",
         n=own["onsets"],
         chance=f"{settings.call_chance:.0%}",
@@ -28,6 +29,10 @@ def onset_sentence(onsets: pd.DataFrame, settings: Settings) -> Text:
         their_caught=theirs["caught"],
         their_wrong=theirs["false_calls"],
     )
+    if not own["caught"] or not theirs["caught"]:
+        return counts
+    lead = say("verdict.lead", own=f"{own['lead_weeks']:.1f}", theirs=f"{theirs['lead_weeks']:.1f}")
+    return join([counts, lead], " ")
 
 
 def skill_sentences(overall: pd.DataFrame, by_horizon: pd.DataFrame, weak: list[Text]) -> Text:
@@ -37,10 +42,7 @@ def skill_sentences(overall: pd.DataFrame, by_horizon: pd.DataFrame, weak: list[
     whole = overall.to_dict("records")[0]
     if np.isnan(whole["gain_persistence"]):
         return say("verdict.constant", n=whole["n"])
-    verdict = say(f"grade.{whole['verdict']}")
-    sentences = [
-        say("verdict.grade", verdict=verdict, n=whole["n"], gain=_gain(whole, "persistence"))
-    ]
+    sentences = [say("verdict.persistence", n=whole["n"], gain=_gain(whole, "persistence"))]
     if not np.isnan(whole["gain_seasonal"]):
         sentences.append(say("verdict.seasonal", gain=_gain(whole, "seasonal")))
     if whole["gain_persistence"] > 0:
@@ -58,7 +60,7 @@ def error_change(gain: float, low: float = np.nan, high: float = np.nan) -> Text
     """Such as "22% smaller", with its interval if it has one."""
     sign, way = (1, say("record.smaller")) if gain > 0 else (-1, say("record.larger"))
     low, high = sorted([sign * low, sign * high])
-    shares = {"share": f"{abs(gain):.0%}", "low": f"{low:z.0%}", "high": f"{high:z.0%}"}
+    shares = {"share": f"{abs(gain):.0%}", "low": rounding.gain(low), "high": rounding.gain(high)}
     return say("record.by" if np.isnan(low) else "verdict.interval", way=way, **shares)
 
 

@@ -7,7 +7,7 @@ show({
     const start = samples.slice(-1).filter((sample) => x(sample) >= 0);
     const rows = [...start.map(([at, value]) => [at, ...Array(5).fill(value)]), ...fan];
     return plot({
-      marginLeft: 58,
+      marginLeft: 64,
       marginRight: 56,
       marginBottom: 22,
       x: { domain: d3.extent(days.keys()), inset: 4, ticks: [...days.keys()], tickFormat: (at) => inWords(days.get(at)), label: null },

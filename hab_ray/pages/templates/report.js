@@ -31,6 +31,8 @@ function againstDiagonal(series, xKey, yKey, sized) {
   });
 }
 
+const gains = [0, 0.05, ...data.gains.flatMap(({ rows }) => rows.flatMap((row) => row.slice(1)))];
+
 show({
   gains: () =>
     plot({
@@ -38,7 +40,8 @@ show({
       marginTop: 52,
       marginBottom: 36,
       x: { domain: [0.5, 4.5], ticks: [1, 2, 3, 4], tickFormat: "d", ...label("ahead") },
-      y: { tickFormat: percent, grid: true, nice: true, label: null },
+      y: { domain: [Math.max(d3.min(gains), -1), d3.max(gains)], clamp: true, tickFormat: percent, grid: true, nice: true, label: null },
+      marginLeft: 46,
       marks: [
         Plot.ruleY([0]),
         data.gains.flatMap(({ name, rows }, index) => {
@@ -61,7 +64,7 @@ show({
     const short = rows.length < 16;
     return plot({
       height: 180,
-      marginLeft: 58,
+      marginLeft: 64,
       marginRight: 56,
       marginBottom: 22,
       x: { type: "utc", ticks: short ? 3 : 4, tickFormat: short ? "%Y-%m-%d" : "%Y-%m" },
