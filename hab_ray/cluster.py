@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,10 +21,10 @@ from unittest.mock import patch
 import psutil
 import ray
 from ray._common.utils import get_default_system_temp_dir
-from ray._private import ray_constants
+from ray._private import ray_constants, services
 from ray._private.node import Node
 from ray._private.utils import get_num_cpus
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 import hab_ray
 from hab_ray.config import Settings
@@ -132,15 +133,19 @@ def _private(settings: Settings) -> Iterator[None]:
         # Even with no dashboard and no usage statistics, Ray's API server asks cloud metadata
         # addresses where it is. `ray.init` has no switch for it, nor for the autoscaler and the
         # log relay, which a private Ray has no use for and which cost a second of CPU each.
-        with patch.multiple(
-            Node, start_api_server=_skip, start_monitor=_skip, start_log_monitor=_skip
-        ):
+        unwanted = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), _skip)
+        # A closing terminal signals its whole process group. If Ray's processes died of that, the
+        # driver would wait for them instead of tidying up.
+        apart = partial(services.ConsolePopen, start_new_session=True)
+        with patch.multiple(Node, **unwanted), patch.object(services, "ConsolePopen", apart):
             _init(
                 address="local",
                 num_cpus=min(_usable_cpus(), settings.max_cpus or sys.maxsize),
                 num_gpus=0 if settings.gpu == "off" else None,
                 include_dashboard=False,
                 _temp_dir=folder,
+                # A service manager signals every process, and nothing restarts them here.
+                _system_config={"gcs_rpc_server_reconnect_timeout_s": 10},
                 # Under `uv run` the hook would upload the current folder and install it afresh.
                 _skip_env_hook=True,
             )

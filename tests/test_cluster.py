@@ -33,7 +33,6 @@ def state():
     return dict(os.environ), signals, logger.level, logger.handlers[:], logging.root.handlers[:]
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
 before = state()
 try:
     with connect(Settings(max_cpus=1)):
@@ -60,6 +59,7 @@ def holder(home, *wrapper):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        start_new_session=True,
     )
     try:
         yield process
@@ -111,17 +111,19 @@ def test_two_private_rays_keep_to_loopback_and_leave_nothing_after_success_or_fa
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_process(tmp_path, ending):
     with holder(tmp_path) as process:
         node = ready(process)
         started = descendants(process.pid)
-        process.send_signal(ending)
+        # As a terminal does, to the whole group.
+        os.killpg(process.pid, ending)
         process.wait()
     if ending == signal.SIGKILL:
         wait_until(lambda: not still_running(started), "Ray to follow its driver", 45)
     else:
-        assert process.returncode == (0 if ending == signal.SIGINT else 128 + ending)
+        assert process.returncode == 128 + ending
+        assert process.stderr.read() == ""
         assert not still_running(started)
     assert not ray_folder(node).exists()
 

@@ -9,6 +9,7 @@ from hab_ray.data.safe_csv import csv_bytes
 from hab_ray.ensemble.archive import load_model, pack
 from hab_ray.ensemble.model import Model
 from hab_ray.evaluation.scores import held_out_scores
+from hab_ray.pages.report import training_report
 from hab_ray.training.assembly import assemble_model
 from hab_ray.training.bootstrap import bootstrap
 from hab_ray.training.ledger import Ledger
@@ -45,7 +46,8 @@ def train(
             shown.note(f"Resuming: {len(run.ledger)} trials and fits are already done.")
         model, trials, fits = _search_bootstrap_assemble(plan, run.ledger, shown)
         tables = {"scores.csv": held_out_scores(model), "trials.csv": trials, "fits.csv": fits}
-        run.publish({name: csv_bytes(t) for name, t in tables.items()}, pack(model))
+        outputs = {name: csv_bytes(table) for name, table in tables.items()}
+        run.publish(outputs | {"report.html": training_report(model).encode()}, pack(model))
     return model
 
 

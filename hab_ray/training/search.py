@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from threading import Event
+from unittest.mock import patch
 
 import pandas as pd
 import ray
+from hyperopt import tpe
 
 from hab_ray.cluster import environment
 from hab_ray.training import tasks
@@ -31,12 +34,18 @@ class SearchResult:
 
 
 class LeaveTune(Exception):
-    """Ends an experiment early. Its unfinished trials go back to their studies."""
+    """Ends an experiment at once. Any unfinished trials go back to their studies."""
 
 
 def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress) -> SearchResult:
     total = sum(study.trials for study in plan.studies())
-    with progress.stage("search", total, "trials") as report, environment(**TUNE_ENVIRONMENT):
+    with (
+        progress.stage("search", total, "trials") as report,
+        environment(**TUNE_ENVIRONMENT),
+        # HyperOpt rebuilds this for every proposal, which is half its time, and the driver's
+        # time per trial is what limits a large cluster.
+        patch.object(tpe, "build_posterior_wrapper", cache(tpe.build_posterior_wrapper)),
+    ):
         spaces = _spaces(plan.studies(), placement)
         studies = [BatchedStudy(study, spaces[study], ledger) for study in plan.studies()]
         # More than one round only if the cluster loses its last GPU.
@@ -101,7 +110,8 @@ def _run_side_by_side(
 
         def each_step() -> None:
             nonlocal checked
-            if cancelled.is_set():
+            # Left to end by itself, Tune would first spend seconds on a snapshot of every trial.
+            if cancelled.is_set() or all(study.finished for study in lanes[gpu]):
                 raise LeaveTune
             if gpu and time.monotonic() - checked > SECONDS_BETWEEN_GPU_CHECKS:
                 checked = time.monotonic()

@@ -11,6 +11,7 @@ import pytest
 from hab_ray.errors import StorageError
 from hab_ray.training.pipeline import train
 from tests.processes import descendants, still_running, wait_until
+from tests.training.on_ray.conftest import HAB_RAY
 from tests.training.on_ray.sameness import assert_same_model
 
 HELD_TRAIN = Path(__file__).with_name("held_train.py")
@@ -88,3 +89,23 @@ def test_killed_workers_and_drivers_lose_no_finished_work(river, undisturbed, tm
         assert third.driver.wait(240) == 0
     assert (third.calls("trial_loss"), third.calls("fit")) == (0, fits - kept_fits)
     assert_same_model(run, undisturbed.folder, river.record)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGHUP])
+def test_a_signal_in_the_search_ends_the_run_quietly(river, tmp_path, ending):
+    arguments = [*river.files, "--out", tmp_path / "run"]
+    with subprocess.Popen(
+        [*HAB_RAY, "train", *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell may have started the tests with these ignored.
+        preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL),
+    ) as driver:
+        wait_until(lambda: list(tmp_path.glob("run/resume/*.done")), "a finished trial")
+        started = descendants(driver.pid)
+        os.killpg(driver.pid, ending)
+        said = driver.stderr.read()
+    assert driver.returncode == 128 + ending
+    assert all(line.startswith("search: ") for line in said.splitlines())
+    assert not still_running(started)
