@@ -9,6 +9,7 @@ thing: for each request, it calls each seed member on its own.
 import asyncio
 import tempfile
 
+import httpx
 from ray import serve
 
 from benchmarks.serving_load import load, model_and_files, parser_of, what_ifs
@@ -20,7 +21,7 @@ from hab_ray.serving.ensemble import CombinerDeployment, FamilyDeployment
 from hab_ray.serving.graph import options
 from hab_ray.serving.ingress import Ingress
 
-POST_CONNECTIONS = 32
+POST_CONNECTIONS = 16
 
 
 class Empty:
@@ -78,8 +79,10 @@ def plain_graph(release):
 
 
 def measure(label, url, connections, seconds, bodies=None):
-    """The requests that a run leaves unanswered are cancelled before the next one starts."""
-    load(url, 1, 1, bodies)
+    # One request warms the path, and waits out whatever the last run left in the queue.
+    body = {"content": bodies[0], "headers": {"Content-Type": "application/json"}} if bodies else {}
+    reply = httpx.request("POST" if bodies else "GET", url, timeout=60, trust_env=False, **body)
+    reply.raise_for_status()
     result = load(url, connections, seconds, bodies)
     print(f"{label:28}{connections:3} connections {result}", flush=True)
     return result
@@ -109,7 +112,12 @@ def main():
                 f"plain POST, {stations} weirs", plain, POST_CONNECTIONS, seconds, bodies
             )
             fast = measure(f"POST, {stations} weirs", ours, POST_CONNECTIONS, seconds, bodies)
-            print(f"  throughput: {fast.per_second / slow.per_second:.2f} times the plain graph's")
+            # The end of a run cuts off a request per connection, which costs the slower one more.
+            credited = (slow.good + POST_CONNECTIONS) / slow.seconds
+            print(
+                f"  throughput: {fast.per_second / slow.per_second:.2f} times the plain graph's, "
+                f"or {fast.per_second / credited:.2f} if its unfinished requests count"
+            )
         measure("POST, 1 weir", ours, 1, seconds // 4, what_ifs(up.url, 1))
 
 

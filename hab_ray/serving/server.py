@@ -17,7 +17,7 @@ from ray.exceptions import RayTaskError
 from ray.serve.context import _get_global_client
 
 from hab_ray import storage
-from hab_ray.cluster import connect
+from hab_ray.cluster import connect, environment
 from hab_ray.config import Config
 from hab_ray.data.sources import Sources
 from hab_ray.ensemble.archive import load_model
@@ -73,7 +73,9 @@ class Server:
         release = Release.of(model if isinstance(model, Model) else load_model(model), data, config)
         with ExitStack() as stack:
             stack.enter_context(_quiet())
-            stack.enter_context(connect(release.settings))
+            # A private Ray's first workers become the controller and the proxy: let both get ready.
+            with environment(RAY_preload_python_modules="ray.serve"):
+                stack.enter_context(connect(release.settings))
             host, port = stack.enter_context(_proxy(host, port))
             refuse_exposure(host, self._digest)
             self._prefix = _free_prefix()

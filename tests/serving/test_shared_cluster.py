@@ -80,7 +80,7 @@ def test_serve_run_starts_the_same_application_on_loopback(host, river_model, ri
     port = yaml.safe_load(CONFIG.read_text())["http_options"]["port"]
     host.start("serve run serve_config.yaml > serve.log 2>&1")
     url = f"http://127.0.0.1:{port}"
-    wait_for = f"until (exec 3<>/dev/tcp/127.0.0.1/{port}; printf '{{}}' >&3; grep -q ready <&3)"
+    wait_for = f"until (exec 3<>/dev/tcp/127.0.0.1/{port}; printf '{{}}' >&3; grep -q '200 OK' <&3)"
     request = r"GET /ready HTTP/1.0\r\n\r\n"
     host.run(f"{wait_for.format(request)} 2>/dev/null; do sleep 1; done")
     assert_agrees(json.loads(get(host, f"{url}/v1/forecast")[1]), river_model, river_frames)
