@@ -1,6 +1,9 @@
 """The commands that use a trained model. Neither starts or imports Ray."""
 
+import gc
 import locale
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,6 +18,18 @@ if TYPE_CHECKING:
     from hab_ray.pages.text import Language
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Nearly all that a forecast allocates is the libraries themselves, which are never garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@_without_collecting()
 def forecast(
     model: ModelFile,
     files: Files,

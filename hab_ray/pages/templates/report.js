@@ -67,7 +67,7 @@ show({
       marginLeft: 64,
       marginRight: 56,
       marginBottom: 22,
-      x: { type: "utc", ticks: short ? 3 : 4, tickFormat: short ? "%Y-%m-%d" : "%Y-%m" },
+      x: { type: "utc", ticks: short ? 2 : d3.utcMonths(d3.min(rows, x), d3.max(rows, x), Math.ceil(rows.length / 19)), tickFormat: short ? "%Y-%m-%d" : "%Y-%m" },
       y: logAxis(data.axis),
       marks: [
         Plot.areaY(rows, { x, y1: at(3), y2: at(5), fill: PALE }),
