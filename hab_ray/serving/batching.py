@@ -32,7 +32,7 @@ class GraphLine:
         self._model = model
 
     async def combine(self, rows: Rows) -> Answer:
-        return await self._combine_batch(rows)  # type: ignore[arg-type, return-value]
+        return await self._combine_batch(rows)
 
     async def explain(self, rows: Rows) -> dict[int, dict[str, np.ndarray]]:
         answers = await self._call(self._explain, list(rows.items()), EXPLAINING)
@@ -50,7 +50,7 @@ class GraphLine:
     async def _call(self, method: DeploymentHandle, *arguments: object) -> Any:
         try:
             async with asyncio.timeout(CALL_SECONDS):
-                return await method.remote(self._model, *arguments)  # type: ignore[misc]
+                return await method.remote(self._model, *arguments)
         except (RayError, RayServeException, TimeoutError) as error:
             raise ClusterError("A part of the ensemble is not answering.") from error
 

@@ -63,7 +63,7 @@ def locations(sources: Iterable[Source]) -> list[str]:
 
 def anchored(source: Source) -> Source:
     """The source by a name that means the same in a process with another working folder."""
-    path = storage.local_path(source) if isinstance(source, str | os.PathLike) else None
+    path = storage.local_path(str(source)) if isinstance(source, str | os.PathLike) else None
     return str(path.absolute()) if path else source
 
 

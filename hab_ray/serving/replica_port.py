@@ -13,4 +13,4 @@ def keep_to_the_nodes_address() -> None:
     private Ray is loopback.
     """
     address = build_address(ray.util.get_node_ip_address(), 0)
-    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, address)  # type: ignore[assignment]
+    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, address)

@@ -7,7 +7,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Self
+from typing import Any, Self
 from unittest.mock import patch
 
 import ray
@@ -116,7 +116,7 @@ class Server:
         ray_serve.run_many([target], wait_for_applications_running=False)
         while not self._stopping.wait(0.2):
             # The public `serve.status()` costs a quarter of a second of CPU a call.
-            status = _get_global_client().get_serve_status(APPLICATION)
+            status = _controller().get_serve_status(APPLICATION)
             if status.app_status.status == "RUNNING":
                 self.release = release
                 return
@@ -206,8 +206,12 @@ def _free_port(host: str, port: int) -> int:
         ) from None
 
 
+def _controller() -> Any:
+    return _get_global_client()
+
+
 def _free_prefix() -> str:
-    applications = _get_global_client().get_serve_details()["applications"]
+    applications = _controller().get_serve_details()["applications"]
     if APPLICATION in applications:
         raise ClusterError(
             f"This cluster already serves an application named {APPLICATION}. Stop it first, "
