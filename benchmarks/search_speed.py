@@ -2,8 +2,8 @@
 
     python benchmarks/search_speed.py FILE... [--trials N] [--against one_core tune_defaults]
 
-Each is timed from a running Ray to its last result, so it pays for its own workers. With at most
-20 trials a study is random, and all three run the very same parameters, which is checked.
+Each is timed from a running Ray to its last result, so it pays for its own workers. That all ran the
+very same trials is checked by their losses.
 """
 
 import argparse
@@ -26,17 +26,16 @@ from hab_ray.training.placement import Placement
 from hab_ray.training.plan import Plan, make_plan
 from hab_ray.training.progress import Progress
 from hab_ray.training.search import search
+from hab_ray.training.studies import RANDOM_TRIALS
 
 CORES = {"two_cores": 2, "one_core": 1, "tune_defaults": 2}
 
 
-def on_tune_defaults(plan: Plan) -> tuple[list[float], float]:
+def on_tune_defaults(plan: Plan) -> list[float]:
     """A function trainable, and a Tuner for each family in turn."""
 
     def objective(params, group, family):
-        start = time.perf_counter()
-        loss = tasks.trial_loss(group, family, params)
-        return {"loss": loss, "seconds": time.perf_counter() - start}
+        return {"loss": tasks.trial_loss(group, family, params)}
 
     results = []
     for study in plan.studies():
@@ -52,7 +51,7 @@ def on_tune_defaults(plan: Plan) -> tuple[list[float], float]:
                 run_config=tune.RunConfig(storage_path=scratch),
             )
             results += [result.metrics for result in tuner.fit()]
-    return [result["loss"] for result in results], sum(result["seconds"] for result in results)
+    return [result["loss"] for result in results]
 
 
 def measure(way: str, files: list[str], trials: int) -> dict:
@@ -61,20 +60,22 @@ def measure(way: str, files: list[str], trials: int) -> dict:
     with connect(settings) as cluster:
         start = time.perf_counter()
         if way == "tune_defaults":
-            losses, work = on_tune_defaults(plan)
+            losses = on_tune_defaults(plan)
         else:
             table = search(plan, Placement(plan, cluster), Ledger(), Progress(False)).trials
-            losses, work = table["loss"].tolist(), table["seconds"].sum()
-        return {"seconds": time.perf_counter() - start, "work": work, "losses": sorted(losses)}
+            losses = table["loss"].tolist()
+        return {"seconds": time.perf_counter() - start, "losses": sorted(losses)}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+")
-    parser.add_argument("--trials", type=int, choices=range(1, 21), default=20, metavar="N")
+    parser.add_argument("--trials", type=int, default=20, metavar="N")
     parser.add_argument("--against", nargs="*", choices=[*CORES][1:], default=[*CORES][1:])
     parser.add_argument("--one", choices=CORES, help=argparse.SUPPRESS)
     asked = parser.parse_args()
+    if asked.trials > RANDOM_TRIALS and "tune_defaults" in asked.against:
+        parser.error(f"Tune's defaults run the same trials only up to {RANDOM_TRIALS}")
     if asked.one:
         print("\n" + json.dumps(measure(asked.one, asked.files, asked.trials)))
         sys.exit()
@@ -89,6 +90,5 @@ if __name__ == "__main__":
         assert result["losses"] == ours["losses"], "these were not the same trials"
         print(
             f"{way:14} {len(result['losses'])} trials in {result['seconds']:6.1f} s,"
-            f" {result['seconds'] / ours['seconds']:.2f} times as long as on two cores;"
-            f" {1 - result['work'] / CORES[way] / result['seconds']:.0%} outside the trials"
+            f" {result['seconds'] / ours['seconds']:.2f} times as long as on two cores"
         )

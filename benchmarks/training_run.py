@@ -52,8 +52,13 @@ def describe(run: Path) -> None:
         print(f"\nseconds of {name}")
         print(work.groupby("family")["seconds"].agg(["count", "sum", "max"]).round(1).to_string())
 
-    outside = 1 - trials["seconds"].sum() / (CORES * stages["search"])
-    print(f"\nTune's overhead, with starting workers and loading libraries: {outside:.1%}")
+    in_trials = trials["seconds"].sum() / CORES
+    span = pd.to_datetime(trials["end"]).max() - pd.to_datetime(trials["start"]).min()
+    print(
+        f"\nTune's overhead, as the cores' time outside trials:"
+        f" {1 - in_trials / span.total_seconds():.1%} from the first trial to the last, and"
+        f" {1 - in_trials / stages['search']:.1%} with the start of workers"
+    )
 
     print("\nA projection from these task times, without the start of workers")
     work = trials["seconds"].sum() + fits["seconds"].sum()

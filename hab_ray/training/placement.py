@@ -43,6 +43,11 @@ class Placement:
         self.max_cpus = plan.settings.max_cpus
         if self._gpu == "require" and cluster.private and not _has("GPU"):
             raise ClusterError('gpu = "require", but this machine has no GPU that Ray can see')
+        # Trials that wait for a worker are what an autoscaler sees, and they keep an actor alive
+        # between two trials. A longer queue than that lets quick families run ahead, and leaves
+        # the slowest alone at the end.
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        self.queue_depth = max(cpus, 4 if cluster.private else 32)
         self.groups = {name: ray.put(group) for name, group in plan.groups.items()}
 
     def on_gpu(self, family: str) -> bool:

@@ -5,22 +5,17 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
-from functools import cache
 from threading import Event
-from unittest.mock import patch
 
 import pandas as pd
-import ray
-from hyperopt import tpe
 
-from hab_ray.cluster import environment
-from hab_ray.training import tasks
 from hab_ray.training.ledger import Ledger
-from hab_ray.training.placement import Placement, Timing, fetch
-from hab_ray.training.plan import Plan, Study
+from hab_ray.training.placement import Placement, Timing
+from hab_ray.training.plan import Plan
 from hab_ray.training.progress import Progress
+from hab_ray.training.space_loading import load_spaces
 from hab_ray.training.studies import BatchedStudy, Trial
-from hab_ray.training.tuner import TUNE_ENVIRONMENT, run_studies
+from hab_ray.training.tuner import run_studies, tune_settings
 
 SECONDS_BETWEEN_GPU_CHECKS = 2
 TIMING_COLUMNS = [field.name for field in fields(Timing)]
@@ -39,14 +34,8 @@ class LeaveTune(Exception):
 
 def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress) -> SearchResult:
     total = sum(study.trials for study in plan.studies())
-    with (
-        progress.stage("search", total, "trials") as report,
-        environment(**TUNE_ENVIRONMENT),
-        # HyperOpt rebuilds this for every proposal, which is half its time, and the driver's
-        # time per trial is what limits a large cluster.
-        patch.object(tpe, "build_posterior_wrapper", cache(tpe.build_posterior_wrapper)),
-    ):
-        spaces = _spaces(plan.studies(), placement)
+    with progress.stage("search", total, "trials") as report, tune_settings(placement):
+        spaces = load_spaces(plan.studies(), placement)
         studies = [BatchedStudy(study, spaces[study], ledger) for study in plan.studies()]
         # More than one round only if the cluster loses its last GPU.
         while unfinished := [study for study in studies if not study.finished]:
@@ -62,30 +51,6 @@ def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress)
     return SearchResult(
         _table(trials), {(t.proposal.group, t.proposal.family): t.proposal.params for t in best}
     )
-
-
-def _spaces(studies: Sequence[Study], placement: Placement) -> dict[Study, dict]:
-    """Each study's search space, which takes its family's library to build.
-
-    Workers build them: they load the libraries side by side, and will need them for the fits.
-    """
-    families = list(dict.fromkeys(study.family for study in studies))
-    shares = min(len(families), placement.max_cpus or len(families))
-    # With no CPU worker yet, waiting here would hide the trials' needs from an autoscaler.
-    build = ray.remote(num_cpus=0 if "CPU" in placement.awaited() else 1)(_build_spaces)
-    parts = [
-        build.remote([s for s in studies if s.family in families[n::shares]], placement.groups)
-        for n in range(shares)
-    ]
-    return {
-        study: space
-        for part in parts
-        for study, space in fetch(part, "loading the model families").items()
-    }
-
-
-def _build_spaces(studies: list[Study], groups: dict[str, ray.ObjectRef]) -> dict[Study, dict]:
-    return {s: tasks.search_space(ray.get(groups[s.group]), s.family) for s in studies}
 
 
 def _run_side_by_side(

@@ -4,32 +4,46 @@ import math
 import secrets
 import tempfile
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
+from functools import cache
 from threading import Lock
 from typing import Any
+from unittest.mock import patch
 
 import ray
+from hyperopt import tpe
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 
+from hab_ray.cluster import environment
 from hab_ray.training import tasks
 from hab_ray.training.placement import ATTEMPTS, Placement, Timing, resources, timed
 from hab_ray.training.studies import BatchedStudy, Proposal, Trial
 
-TUNE_ENVIRONMENT = {
-    # The ledger keeps the results, so Tune's own logs and snapshots would be wasted time.
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    # The newer reporter prints a banner even when told to be silent.
-    "RAY_AIR_NEW_OUTPUT": "0",
-    # Trials that wait for a worker are what an autoscaler sees. They also keep an actor that
-    # finishes a trial alive for the next, with its libraries loaded.
-    "TUNE_MAX_PENDING_TRIALS_PG": "32",
-}
 # Tune's registry breaks if two threads write to it at once.
 _REGISTRY_LOCK = Lock()
+
+
+@contextmanager
+def tune_settings(placement: Placement) -> Iterator[None]:
+    """What has to be set in this process for as long as experiments run."""
+    with (
+        environment(
+            # The ledger keeps the results, so Tune's own logs and snapshots would be wasted time.
+            TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
+            TUNE_GLOBAL_CHECKPOINT_S="1000000",
+            TUNE_DISABLE_SIGINT_HANDLER="1",
+            TUNE_MAX_PENDING_TRIALS_PG=str(placement.queue_depth),
+            # The newer reporter prints a banner even when told to be silent.
+            RAY_AIR_NEW_OUTPUT="0",
+        ),
+        # HyperOpt rebuilds this for every proposal, which is half its time, and the driver's time
+        # per trial is what limits a large cluster.
+        patch.object(tpe, "build_posterior_wrapper", cache(tpe.build_posterior_wrapper)),
+    ):
+        yield
 
 
 class TrialRunner(tune.Trainable):
@@ -126,7 +140,7 @@ def run_studies(
     at_once: int | None,
     each_step: Callable[[], None],
 ) -> None:
-    """Run the studies to their end, or until `each_step` raises. Needs TUNE_ENVIRONMENT."""
+    """Run the studies to their end, or until `each_step` raises. Needs `tune_settings`."""
     runner = tune.with_parameters(TrialRunner, groups=placement.groups, objective=tasks.trial_loss)
     # Tune looks a trainable up by name, and several experiments may be running.
     name = f"trial_{secrets.token_hex(4)}"
