@@ -4,13 +4,14 @@
 mapping with the same keys, or `Settings`. A day is a date, or text such as "2024-08-12".
 """
 
-from collections.abc import Sequence
 from datetime import date
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from hab_ray import storage
-from hab_ray.config import Config, Preset, Settings, parse_day
+from hab_ray.config import Config, Preset, Settings
+from hab_ray.data.dates import optional_day
 from hab_ray.data.pull import pull
 from hab_ray.data.reading import Sources, read_record
 from hab_ray.data.simulation import simulate
@@ -23,6 +24,12 @@ from hab_ray.evaluation.scores import all_scores
 from hab_ray.forecasting.drivers import with_drivers
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.forecasting.table import COMPARED_COLUMNS
+from hab_ray.reproduction import published
+
+if TYPE_CHECKING:
+    from hab_ray.demonstration import Demo
+    from hab_ray.reproduction.experiment import Reproduction
+    from hab_ray.serving.server import Server
 
 __all__ = ["Model", "Settings", "check", "load_model", "pull", "save_model", "simulate"]
 
@@ -48,7 +55,7 @@ def train(
     from hab_ray.training import pipeline
 
     settings = Settings().updated(config, preset=preset, seed=seed)
-    record = read_record(data, settings, until=_day(until, "until"))
+    record = read_record(data, settings, until=optional_day(until, "until"))
     return pipeline.train(record, settings, None if out is None else str(out), overwrite, progress)
 
 
@@ -66,9 +73,7 @@ def forecast(
     `members` adds each family's and baseline's own forecast, and `drivers` the reasons in words.
     `attrs["notices"]` lists what a reader should know, such as a stale count.
     """
-    model = _opened(model)
-    settings, day = model.settings(config), _day(as_of, "as_of")
-    outlook = Outlook.make(model, read_record(data, settings, until=day), settings, day, drivers)
+    outlook = _outlook(_opened(model), data, as_of, config, drivers)
     table = outlook.table if members else outlook.table.drop(columns=COMPARED_COLUMNS)
     if outlook.drivers is not None:
         table = with_drivers(table, outlook.drivers)
@@ -82,7 +87,7 @@ def backtest(
     """The forecast from every week since `start`, beside members, baselines and what happened."""
     model = _opened(model)
     settings = model.settings(config)
-    table = replay(model, read_record(data, settings), settings, _day(start, "start"))
+    table = replay(model, read_record(data, settings), settings, optional_day(start, "start"))
     table.attrs["settings"] = settings.model_dump(mode="json")
     return table
 
@@ -97,13 +102,86 @@ def onsets(forecasts: pd.DataFrame, *, config: Config = None) -> pd.DataFrame:
     return onset_scores(forecasts, _settings_of(forecasts, config))
 
 
+def bulletin(
+    model: Model | storage.Location,
+    data: Sources,
+    *,
+    as_of: Day | None = None,
+    config: Config = None,
+) -> str:
+    """The forecast as one self-contained HTML page, in Korean and English."""
+    from hab_ray.pages.issuing import issue_bulletin
+
+    model = _opened(model)
+    outlook = _outlook(model, data, as_of, config, drivers=True)
+    return issue_bulletin(model, outlook, date.today(), optional_day(as_of, "as_of"))
+
+
+def report(model: Model | storage.Location, forecasts: pd.DataFrame | None = None) -> str:
+    """The training report as an HTML page: on the held-out year, or on a backtest's `forecasts`."""
+    from hab_ray.pages.report import training_report
+
+    model = _opened(model)
+    config = None if forecasts is None else forecasts.attrs.get("settings")
+    return training_report(model, forecasts, model.settings(config))
+
+
+def serve(
+    model: Model | storage.Location,
+    data: Sources,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    config: Config = None,
+) -> "Server":
+    """Start the API and the bulletin, and return once they answer at `.url`.
+
+    Stop them with `.stop()`, or use the result in a `with` block. Files are followed as they
+    change. Port 0 takes any free port. A host other than loopback needs HAB_RAY_API_KEY.
+    """
+    from hab_ray.serving import server
+
+    return server.serve(model, data, host=host, port=port, config=config)
+
+
+def reproduce(
+    data: Sources,
+    out: storage.Location,
+    *,
+    station: str | None = None,
+    first_year: int = published.FIRST_YEAR,
+    test_year: int = published.TEST_YEAR,
+    config: Config = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> "Reproduction":
+    """Run the paper's recipe on one station, and write its tables and figures into `out`."""
+    from hab_ray.reproduction.experiment import run_experiment
+
+    settings = Settings().updated(config, preset="paper")
+    record, years = read_record(data, settings), (first_year, test_year)
+    return run_experiment(record, settings, str(out), station, years, overwrite, progress)
+
+
+def demo(
+    out: storage.Location = "hab-ray-demo", *, config: Config = None, progress: bool = False
+) -> "Demo":
+    """Simulate an eight-weir river in `out`, train on it, and write its bulletin and report."""
+    from hab_ray.demonstration import run_demo
+
+    return run_demo(out, config, progress)
+
+
+def _outlook(
+    model: Model, data: Sources, as_of: Day | None, config: Config, drivers: bool
+) -> Outlook:
+    settings, day = model.settings(config), optional_day(as_of, "as_of")
+    return Outlook.make(model, read_record(data, settings, until=day), settings, day, drivers)
+
+
 def _settings_of(forecasts: pd.DataFrame, config: Config) -> Settings:
     return Settings().updated(forecasts.attrs.get("settings")).updated(config)
 
 
 def _opened(model: Model | storage.Location) -> Model:
     return model if isinstance(model, Model) else load_model(model)
-
-
-def _day(value: Day | None, option: str) -> pd.Timestamp | None:
-    return None if value is None else pd.Timestamp(parse_day(value, option))

@@ -1,9 +1,7 @@
 """Every setting, its default, and how a TOML file changes it."""
 
-import re
 import tomllib
 from collections.abc import Mapping
-from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -95,7 +93,7 @@ class Settings(Section):
     pooling: Literal["all", "station"] = "all"
     boosters: Literal["bagged", "stacked"] = "bagged"
     # A backtest counts a chance of an alert this high, or higher, as a call.
-    call_chance: float = Field(default=0.5, gt=0, lt=1)
+    call_chance: float = Field(default=0.4, gt=0, lt=1)
     gpu: Literal["auto", "require", "off"] = "auto"
     max_cpus: int | None = Field(default=None, ge=1)
     target: Target = Target()
@@ -108,7 +106,7 @@ class Settings(Section):
         """Whether each station has members of its own, as in the paper."""
         return self.pooling == "station" or self.preset == "paper"
 
-    def updated(self, config: "Config" = None, **options: object) -> Self:
+    def updated(self, config: "Config" = None, **options: Any) -> Self:
         """These settings under a TOML file or a mapping, then under the options that are given."""
         changes = _changes_in(config) | {k: v for k, v in options.items() if v is not None}
         merged = self.model_dump(exclude_unset=True)
@@ -145,13 +143,3 @@ def _describe(error: ValidationError) -> str:
         + ("unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"])
         for fault in error.errors()
     )
-
-
-def parse_day(value: date | str, option: str) -> datetime:
-    """Midnight of a date, or of text that starts with the year."""
-    if isinstance(value, date):
-        return datetime(value.year, value.month, value.day)
-    try:
-        return datetime.strptime(re.sub(r"[./]", "-", value.strip()), "%Y-%m-%d")
-    except ValueError:
-        raise SettingsError(f"{option}: {value!r} is not a date such as 2024-08-12.") from None

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from hab_ray.cli import data, forecast, serve, train
+from hab_ray.cli import data, experiments, forecast, serve, train
 from hab_ray.errors import HabRayError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    train.demo,
+    experiments.demo,
     data.check,
     train.train,
     forecast.backtest,
@@ -23,7 +23,7 @@ for command in (
     serve.serve,
     data.pull,
     data.simulate,
-    train.reproduce,
+    experiments.reproduce,
 ):
     app.command()(command)
 

@@ -128,17 +128,14 @@ def simulate(
     config: ConfigFile = None,
 ) -> None:
     """Write made-up rivers, labelled as simulated: weekly samples and daily rain."""
-    from hab_ray import storage
     from hab_ray.config import Settings
     from hab_ray.data import simulation
-    from hab_ray.data.safe_csv import csv_bytes
 
     seed = Settings().updated(config, seed=seed).seed
     end = end or simulation.DEFAULT_END
     frames = simulation.simulate(stations, years, seed, end=end, southern=southern)
-    for name, frame in zip(("simulated_samples.csv", "simulated_rain.csv"), frames, strict=True):
-        storage.write_bytes(storage.join(out, name), csv_bytes(frame, float_format="%.15g"))
-        print(f"Wrote {len(frame):,} simulated rows to {storage.join(out, name)}")
+    for file, frame in zip(simulation.save_simulation(frames, out), frames, strict=True):
+        print(f"Wrote {len(frame):,} simulated rows to {file}")
 
 
 def report_set_aside(record: "Record") -> None:

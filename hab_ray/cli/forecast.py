@@ -64,12 +64,10 @@ def forecast(
     outputs = [Output("--out", out, endings), Output("--log", log, (".csv",))]
     refuse_bad_outputs(outputs, [model, *files, config])
 
-    import pandas as pd
-
     from hab_ray import storage
     from hab_ray.cli.data import report_set_aside
     from hab_ray.cli.outlook import print_outlook
-    from hab_ray.config import parse_day
+    from hab_ray.data.dates import optional_day
     from hab_ray.data.notes import printable
     from hab_ray.data.reading import read_record
     from hab_ray.ensemble.archive import load_model
@@ -77,7 +75,7 @@ def forecast(
     from hab_ray.forecasting.outlook import Outlook
     from hab_ray.pages.text import say
 
-    day = None if as_of is None else pd.Timestamp(parse_day(as_of, "--as-of"))
+    day = optional_day(as_of, "--as-of")
     today, spoken = date.today(), language or _system_language()
     opened = load_model(model)
     settings = opened.settings(config)
@@ -88,19 +86,9 @@ def forecast(
     outlook = Outlook.make(opened, record, settings, day, drivers=why or as_page)
 
     if out and as_page:
-        from hab_ray.evaluation.track_record import replayed
-        from hab_ray.pages.bulletin import bulletin
+        from hab_ray.pages.issuing import issue_bulletin
 
-        earlier = [logged, replayed(opened, outlook.record, settings)]
-        known = [table for table in earlier if table is not None and len(table)]
-        page = bulletin(
-            outlook,
-            today,
-            pd.concat(known, ignore_index=True) if known else None,
-            held_out=opened.table("held_out"),
-            as_of=None if day is None else day.date(),
-            language=language,
-        )
+        page = issue_bulletin(opened, outlook, today, day, logged, language)
         storage.write_bytes(out, page.encode())
     elif out:
         storage.write_bytes(out, _export(out.lower(), outlook, today, spoken, members, efi))
@@ -128,12 +116,10 @@ def backtest(
     outputs = [Output("--out", out, (".csv",)), Output("--report", report, (".html",))]
     refuse_bad_outputs(outputs, [model, *files, config])
 
-    import pandas as pd
-
     from hab_ray import storage
     from hab_ray.cli.data import report_set_aside
     from hab_ray.cli.tables import print_scores
-    from hab_ray.config import parse_day
+    from hab_ray.data.dates import optional_day
     from hab_ray.data.notes import printable
     from hab_ray.data.reading import read_record
     from hab_ray.ensemble.archive import load_model
@@ -142,7 +128,7 @@ def backtest(
     from hab_ray.pages.notices import replay_notices
     from hab_ray.pages.report import training_report
 
-    first = pd.Timestamp(parse_day(start, "--from"))
+    first = optional_day(start, "--from")
     opened = load_model(model)
     settings = opened.settings(config)
     record = read_record(files, settings)

@@ -1,6 +1,5 @@
-"""The commands that train."""
+"""The command that trains."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
 import typer
@@ -8,15 +7,11 @@ import typer
 from hab_ray.cli.options import ConfigFile, Files
 
 
-def demo() -> None: ...
-
-
 def train(
     files: Files,
     out: Annotated[str, typer.Option(metavar="RUN", help="The run folder, by path or URI.")],
     until: Annotated[
-        datetime | None,
-        typer.Option(metavar="DATE", formats=["%Y-%m-%d"], help="Use nothing after this day."),
+        str | None, typer.Option(metavar="DATE", help="Use nothing after this day.")
     ] = None,
     preset: Annotated[
         Literal["quick", "standard", "paper"] | None,
@@ -35,12 +30,11 @@ def train(
     ] = False,
 ) -> None:
     """Search, bootstrap, assemble and evaluate a model. The same command resumes a cut run."""
-    import pandas as pd
-
     from hab_ray import storage
     from hab_ray.cli.data import report_set_aside
     from hab_ray.cli.tables import print_held_out
     from hab_ray.config import Settings
+    from hab_ray.data.dates import optional_day
     from hab_ray.data.reading import read_record
     from hab_ray.training.run_folder import MODEL, TABLES_AND_PAGES
 
@@ -48,7 +42,7 @@ def train(
     storage.refuse_vanishing(out)
     for name in TABLES_AND_PAGES:
         storage.refuse_replacing_input(storage.join(out, name), files)
-    record = read_record(files, settings, until=pd.Timestamp(until) if until else None)
+    record = read_record(files, settings, until=optional_day(until, "--until"))
     report_set_aside(record)
 
     # Only now, so that a bad file is refused without the seconds that importing Ray takes.
@@ -56,6 +50,3 @@ def train(
 
     print_held_out(pipeline.train(record, settings, out, overwrite, progress=True))
     print(f"The model is {storage.join(out, MODEL)}")
-
-
-def reproduce() -> None: ...

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from hab_ray.data.grids import Column, text_of
@@ -42,6 +43,10 @@ def parse_day(value: object, option: str) -> dt.date:
     if not isinstance(day, dt.date) or not 1900 < day.year < 2200:
         raise SettingsError(f"{option}: {value!r} is not a date such as 2024-08-12")
     return day
+
+
+def optional_day(value: object, option: str) -> pd.Timestamp | None:
+    return None if value is None else pd.Timestamp(parse_day(value, option))
 
 
 def parse_dates(

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hab_ray import storage
 from hab_ray.data import limits
 from hab_ray.data.dates import parse_day, today
+from hab_ray.data.safe_csv import csv_bytes
 from hab_ray.errors import SettingsError
 
 # A Sunday in the bloom season.
@@ -50,6 +52,13 @@ def simulate(
     frames = (pd.concat(parts).assign(simulated="yes") for parts in zip(*rivers, strict=True))
     samples, daily = (frame[frame["date"] <= last].reset_index(drop=True) for frame in frames)
     return samples, daily
+
+
+def save_simulation(frames: tuple[pd.DataFrame, pd.DataFrame], out: storage.Location) -> list[str]:
+    files = [storage.join(out, f"simulated_{name}.csv") for name in ("samples", "rain")]
+    for file, frame in zip(files, frames, strict=True):
+        storage.write_bytes(file, csv_bytes(frame, float_format="%.15g"))
+    return files
 
 
 def _river(

@@ -16,8 +16,9 @@ MANIFEST = "manifest.json"
 MOST_BYTES = 2 << 30
 MOST_FILES = 100_000
 MOST_MANIFEST_BYTES = 16 << 20
-# Real archives pack about four to one.
+# Real archives pack about four to one, so only small ones may unpack to far more than that.
 MOST_PACKING = 30
+SMALL_BYTES = 256 << 20
 
 
 def pack(model: Model) -> bytes:
@@ -71,9 +72,10 @@ def _read(archive: zipfile.ZipFile, name: str) -> bytes:
 
 def _refuse_oversized(archive: zipfile.ZipFile, packed_size: int, source: str) -> None:
     entries = archive.infolist()
+    allowed = min(MOST_BYTES, max(SMALL_BYTES, MOST_PACKING * packed_size))
     if (
         len(entries) > MOST_FILES
-        or sum(entry.file_size for entry in entries) > min(MOST_BYTES, MOST_PACKING * packed_size)
+        or sum(entry.file_size for entry in entries) > allowed
         or archive.getinfo(MANIFEST).file_size > MOST_MANIFEST_BYTES
     ):
         raise ModelError(f"{source} is not a hab-ray model: it unpacks to more than a model can.")

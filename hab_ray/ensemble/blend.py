@@ -29,7 +29,8 @@ class Blend(BaseModel):
         stack = _shrunk_weights({name: means[name] for name in BOOSTERS}, observed, weeks)
         if settings.preset == "paper":
             return cls(stack=stack, weights={settings.boosters: 0.5, NETWORK: 0.5})
-        parts = {settings.boosters: cls(stack=stack, weights={})(means)[settings.boosters]}
+        boosters: str = settings.boosters
+        parts = {boosters: cls(stack=stack, weights={})(means)[boosters]}
         parts |= {name: means[name] for name in FAMILIES if name not in BOOSTERS}
         return cls(stack=stack, weights=_shrunk_weights(parts, observed, weeks))
 

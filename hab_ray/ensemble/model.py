@@ -1,5 +1,6 @@
 """A trained model: its manifest, its tables, and its members, which load on first use."""
 
+import base64
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
+from safetensors.numpy import load, save
 
 from hab_ray.config import HORIZONS, Config, Settings
 from hab_ray.data.record import Station
@@ -18,6 +20,8 @@ from hab_ray.errors import ModelError, SettingsError
 from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
 from hab_ray.models.base import Explains, Files, Member, pool
+from hab_ray.models.drift import with_drift
+from hab_ray.models.guide import Guide
 
 FORMAT = 1
 
@@ -38,6 +42,16 @@ class StationGroup(BaseModel):
     verified: tuple[int, ...]
     params: dict[str, dict[str, Any]]
     combiner: Combiner
+    # Safetensors in base64, kept here so that preparing a forecast needs only the manifest.
+    guide: str = Field(repr=False)
+
+    def adapted(self, inputs: Inputs) -> Inputs:
+        """`inputs`, which run from the end of training, with the drift known at each origin."""
+        if not self.guide:
+            return inputs
+        with _sound("The model"):
+            guide = Guide.from_tensors(load(base64.b64decode(self.guide)))
+            return with_drift(inputs, guide) if guide else inputs
 
 
 class Manifest(BaseModel):
@@ -87,7 +101,7 @@ class Model:
         return settings.model_copy(update={"preset": trained.preset})
 
     def table(self, name: TableName) -> pd.DataFrame:
-        with self._sound():
+        with _sound(self.source):
             return pd.read_json(io.BytesIO(self.files[table_file(name)]), orient="table")
 
     def members(self, group: int, family: str) -> list[Member]:
@@ -98,14 +112,14 @@ class Model:
                 if folder.startswith(member_folder(group, family, "")):
                     seeds.setdefault(folder, {})[name] = content
             member = FAMILIES[family].member
-            with self._sound():
+            with _sound(self.source):
                 self._members[group, family] = [member.load(seeds[key]) for key in sorted(seeds)]
         return self._members[group, family]
 
     def predict(self, group: int, family: str, inputs: Inputs) -> np.ndarray:
         """One family's forecast, bagged over its seeds."""
         members = self.members(group, family)
-        with self._sound():
+        with _sound(self.source):
             forecast = pool(member.predict(inputs) for member in members)
             if forecast.shape[:2] != (len(inputs), len(HORIZONS)) or np.isnan(forecast).any():
                 raise ValueError(f"{family} gives no forecast")
@@ -114,16 +128,21 @@ class Model:
     def explain(self, group: int, family: str, inputs: Inputs) -> np.ndarray:
         """A booster's contributions or the network's attention, averaged over its seeds."""
         members = [member for member in self.members(group, family) if isinstance(member, Explains)]
-        with self._sound():
+        with _sound(self.source):
             return np.mean([member.explain(inputs) for member in members], axis=0)
 
-    @contextmanager
-    def _sound(self) -> Iterator[None]:
-        # Each library has its own exceptions for bytes that it cannot use.
-        try:
-            yield
-        except Exception as error:
-            raise ModelError(f"{self.source} is damaged: {error}") from error
+
+@contextmanager
+def _sound(source: str) -> Iterator[None]:
+    # Each library has its own exceptions for bytes that it cannot use.
+    try:
+        yield
+    except Exception as error:
+        raise ModelError(f"{source} is damaged: {error}") from error
+
+
+def encode_guide(guide: Guide | None) -> str:
+    return base64.b64encode(save(guide.tensors())).decode() if guide else ""
 
 
 def member_folder(group: int, family: str, seed: int | str) -> str:

@@ -10,8 +10,10 @@ from pydantic import BaseModel, ConfigDict
 from hab_ray.config import HORIZONS, QUANTILE_LEVELS
 from hab_ray.models.base import DRAWS
 
-WIDTHS = (0.7, 0.85, 1.0, 1.15, 1.3, 1.5, 1.8)
-# A width other than 1 has to earn its place: a few years' small gain does not repeat.
+# Members judge their spread on weeks that they learned from, so it is usually a little narrow.
+USUAL_WIDTH = 1.1
+WIDTHS = (0.8, 0.95, USUAL_WIDTH, 1.25, 1.4, 1.6, 1.9)
+# Another width has to earn its place: a few years' small gain does not repeat.
 DOUBT = 0.08
 # How the error grows with the weeks since the last count, and where it stops growing.
 STALE_GROWTH = 0.1
@@ -37,7 +39,8 @@ class Spread(BaseModel):
             quantile_loss(quantiles(_values(few, centre[cases], width)), observed[cases]).mean()
             for width in WIDTHS
         ]
-        width = WIDTHS[np.argmin((np.array(losses) + 1e-9) * (1 + DOUBT * np.abs(np.log(WIDTHS))))]
+        doubt = 1 + DOUBT * np.abs(np.log(np.array(WIDTHS) / USUAL_WIDTH))
+        width = WIDTHS[np.argmin((np.array(losses) + 1e-9) * doubt)]
         return cls(width=width, ranks=_ranks(observed - centre).tolist())
 
     def paths(self, shape: np.ndarray, centre: np.ndarray, age: np.ndarray) -> np.ndarray:

@@ -69,4 +69,4 @@ def _watched(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
 def _leads_to_alert(path: np.ndarray, last_count: np.ndarray, target: Target) -> np.ndarray:
     levels = levels_along(path[..., None], np.zeros(len(path), int), last_count, target)
-    return levels.any(axis=(1, 2))
+    return levels[..., 0].max(axis=1) > 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,12 +24,15 @@ class Inputs:
 
     paper: bool
     station: np.ndarray
+    river: np.ndarray
     origin: np.ndarray
     age: np.ndarray
     has_neighbours: np.ndarray
     latest: np.ndarray
     usual: np.ndarray
     anchor: np.ndarray
+    # Added to the log-odds of a zero, per horizon; see models/drift.py.
+    zero_shift: np.ndarray
     columns: tuple[str, ...]
     table: np.ndarray
     channels: tuple[str, ...]
@@ -68,7 +71,7 @@ class Inputs:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        joined = {
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in parts[0]._row_fields()
         }

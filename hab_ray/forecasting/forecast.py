@@ -101,18 +101,23 @@ def answer_from(
 def _question(
     manifest: Manifest, record: Record, settings: Settings, first: pd.Timestamp, last: pd.Timestamp
 ) -> Question:
-    inputs = build_inputs(record, settings, first, last)
-    if not manifest.settings.apart:
-        return Question(record, settings, {0: inputs})
-    owner = {code: index for index, group in enumerate(manifest.groups) for code in group.stations}
-    present = [station.code for station in record.stations if station.code in inputs.station]
-    rows = {owner[code]: inputs.take(inputs.station == code) for code in present if code in owner}
-    if not rows:
-        raise ModelError(
-            "This model was trained station by station, and the files have a count for none of "
-            f"its stations ({', '.join(owner)})."
-        )
-    return Question(record, settings, rows)
+    since_training = min(first, monday_of(pd.Timestamp(manifest.trained_until)))
+    inputs = build_inputs(record, settings, since_training, last)
+    parts = {0: inputs}
+    if manifest.settings.apart:
+        owner = {code: n for n, group in enumerate(manifest.groups) for code in group.stations}
+        present = [code for code in dict.fromkeys(inputs.station) if code in owner]
+        parts = {owner[code]: inputs.take(inputs.station == code) for code in present}
+        if not parts:
+            raise ModelError(
+                "This model was trained station by station, and the files have a count for none "
+                f"of its stations ({', '.join(owner)})."
+            )
+    asked = {
+        index: manifest.groups[index].adapted(part).take(part.origin >= first.to_datetime64())
+        for index, part in parts.items()
+    }
+    return Question(record, settings, asked)
 
 
 def _refuse_trained_past(manifest: Manifest, seen_until: pd.Timestamp) -> None:

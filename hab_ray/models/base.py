@@ -81,4 +81,4 @@ def pool(forecasts: Iterable[np.ndarray]) -> np.ndarray:
     """Several members' equally likely values as one member's, with the same overall mean."""
     parts = list(forecasts)
     merged = np.sort(np.concatenate(parts, axis=-1), axis=-1)
-    return sum(merged[..., i :: len(parts)] for i in range(len(parts))) / np.float64(len(parts))
+    return np.mean([merged[..., i :: len(parts)] for i in range(len(parts))], axis=0, dtype=float)

@@ -50,7 +50,7 @@ class TwoPart:
     def __call__(self, basis: np.ndarray, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         """The level and the log-odds of a zero, each rows by horizons."""
         parts = _carried(inputs) + self.intercepts + np.tensordot(basis, self.coefficients, 1)
-        return parts[..., 0], parts[..., 1]
+        return parts[..., 0], parts[..., 1] + inputs.zero_shift
 
     def tensors(self) -> dict[str, np.ndarray]:
         return {"coefficients": self.coefficients, "intercepts": self.intercepts}

@@ -11,7 +11,14 @@ import pandas as pd
 
 from hab_ray.config import HORIZONS, Settings
 from hab_ray.ensemble.combiner import Combiner, family_means, fit_blend
-from hab_ray.ensemble.model import Manifest, Model, StationGroup, member_folder, table_file
+from hab_ray.ensemble.model import (
+    Manifest,
+    Model,
+    StationGroup,
+    encode_guide,
+    member_folder,
+    table_file,
+)
 from hab_ray.evaluation.backtest import with_outcomes
 from hab_ray.features.inputs import Inputs, variable_of
 from hab_ray.forecasting.table import tabulate
@@ -19,7 +26,7 @@ from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
 from hab_ray.models.scaling import usable
 from hab_ray.training.folds import checkable, verified
 from hab_ray.training.plan import FitOrder, Group, Plan
-from hab_ray.training.tasks import Fit
+from hab_ray.training.tasks import Fit, final_guide
 
 LIBRARIES = ("hab-ray", "numpy", "xgboost", "xgboost-cpu", "lightgbm", "catboost", "torch", "ray")
 
@@ -88,6 +95,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
         variables=tuple(dict.fromkeys(filter(None, map(variable_of, columns)))),
         verified=tuple(np.array(HORIZONS)[verified(later)].tolist()),
         params={order.family: dict(order.params) for order, _ in fits},
+        guide=encode_guide(final_guide(group)),
         combiner=Combiner.fit(forecasts, later, checkable(later), settings),
     )
 

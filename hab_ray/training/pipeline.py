@@ -31,8 +31,11 @@ def train(
 
     With no `out` nothing is kept on disk. `progress` reports on standard error.
     """
+    return carry_out(make_plan(record, settings), out, overwrite, progress)
+
+
+def carry_out(plan: Plan, out: str | None, overwrite: bool, progress: bool) -> Model:
     shown = Progress(progress)
-    plan = make_plan(record, settings)
     for station, reason in plan.skipped.items():
         shown.note(f"Left out {station}: {reason}")
     if out is None:

@@ -12,6 +12,8 @@ from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
 from hab_ray.models.base import Explains, Files, Lesson, Member, Params
+from hab_ray.models.drift import with_drift
+from hab_ray.models.guide import Guide
 from hab_ray.training.folds import checkable
 from hab_ray.training.plan import FitOrder, Group
 
@@ -56,7 +58,7 @@ def trial_loss(group: Group, family: str, params: Params, device: str = "cpu") -
     cases = checkable(inputs.only_targets((inputs.origin >= group.folds[0].start)[:, None]))
     folds = [fold for fold in group.folds[::-1] if cases[fold.rows(inputs)].any()]
     errors = []
-    for number, fold in enumerate(folds[:TRIAL_FOLDS]):
+    for number, fold in enumerate(folds[: 1 if inputs.paper else TRIAL_FOLDS]):
         rows = fold.rows(inputs)
         tried = cases[rows].any(axis=0)
         if FAMILIES[family].booster:
@@ -77,12 +79,19 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
     origins = group.inputs.origin
     later = group.inputs.take((origins >= order.cutoff) & (origins < order.end))
     with threadpool_limits(1):
+        later = later if later.paper else with_drift(later, Guide.fit(lesson))
         arrays = {"forecasts": member.predict(later).astype(np.float32)}
         if order.stage == "held_out" and isinstance(member, Explains):
             some = later.take(np.random.default_rng(0).permutation(len(later))[:EXPLAINED_ROWS])
             sizes = np.abs(member.explain(some))
             arrays["explanation"] = sizes.reshape(-1, sizes.shape[-1]).mean(axis=0)
     return Fit({}, arrays)
+
+
+def final_guide(group: Group) -> Guide | None:
+    """The guide that drift is measured against once the model is in use."""
+    with threadpool_limits(1):
+        return None if group.inputs.paper else Guide.fit(_lesson(group, group.inputs, 0, "cpu"))
 
 
 def resample_weeks(origins: np.ndarray, seed: int) -> np.ndarray:

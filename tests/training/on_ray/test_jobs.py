@@ -164,3 +164,13 @@ def test_nodes_may_vanish_in_the_search_and_the_bootstrap(cluster, first_job, ri
     log = job.communicate(timeout=400)[0]
     assert job.returncode == 0, log
     assert_same_model(cluster.fetch("again"), undisturbed.folder, river.record)
+
+
+def test_a_driver_that_joins_by_ray_address_brings_its_own_code(cluster):
+    (cluster.head.disk / "join.py").write_text(
+        "import ray, hab_ray.cluster, hab_ray.config\n"
+        "with hab_ray.cluster.connect(hab_ray.config.Settings()):\n"
+        "    print(ray.get(ray.remote(num_cpus=0)(lambda: hab_ray.__file__).remote()))\n"
+    )
+    said = cluster.head.run(f"RAY_ADDRESS={cluster.head.address}:6379 python join.py")
+    assert re.fullmatch(r"/mnt/ray/\S+/py_modules_files/\S+/hab_ray/__init__\.py\n", said)

@@ -1,0 +1,134 @@
+"""What each ingredient adds, on rolling years before 2022 and on four kinds of river.
+
+    python benchmarks/designs.py NAKDONG.csv RAIN.csv HAN.csv
+
+Members are fitted with default parameters and one seed on the years before each of 2017-2021, and
+then left to forecast up to three years, as a model in use is. They are combined with weights from
+earlier years' out-of-fold forecasts. The files
+are cut at the end of 2021 as they are read. Lower is better.
+"""
+
+import argparse
+from contextlib import nullcontext
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+from hab_ray.config import Settings
+from hab_ray.data.reading import read_record
+from hab_ray.ensemble.combiner import Combiner
+from hab_ray.ensemble.spread import quantile_loss, quantiles
+from hab_ray.features import Inputs, build_inputs
+from hab_ray.features.causal import otherwise
+from hab_ray.forecasting.table import COMPARED
+from hab_ray.models import FAMILIES
+from hab_ray.training.folds import Period
+from hab_ray.training.plan import FitOrder, Group
+from hab_ray.training.tasks import fit
+
+SETTINGS = Settings()
+LAST_DAY = pd.Timestamp("2021-12-31")
+YEARS = [Period(*np.array([y, y + 1]).astype(str).astype("M8[D]")) for y in range(2015, 2022)]
+FIRST_SCORED = 2
+IN_USE = [Period(year.start, YEARS[min(n + 2, len(YEARS) - 1)].end) for n, year in enumerate(YEARS)]
+
+WITHOUT_INPUTS = {
+    "neighbours": ("upstream.", "river.", "own.rank", "own.standing"),
+    "water temperature": ("water.",),
+    "rain": ("daily.",),
+}
+WITHOUT_IN_MEMBERS = {
+    "following the drift of zeros": lambda: patch("hab_ray.models.drift.LARGEST_SHIFT", 0),
+    "weight on recent years": lambda: patch("hab_ray.training.tasks.HALF_LIFE_YEARS", np.inf),
+    "the guide under the boosters": lambda: patch("hab_ray.models.booster.GUIDE_SHARE", 0),
+}
+WITHOUT_IN_BLEND = {
+    "weights shrunk toward equal": lambda: patch("hab_ray.ensemble.blend.PRIOR_WEEKS", 1e-3),
+    "the kernel ridge": lambda: patch.dict(
+        FAMILIES, {name: f for name, f in FAMILIES.items() if f.searched}, clear=True
+    ),
+}
+
+
+def rivers(nakdong, rain, han):
+    def inputs_of(record, stations=slice(None)):
+        kept = record.stations[stations]
+        samples = record.samples[record.samples["station"].isin([s.code for s in kept])]
+        return build_inputs(replace(record, samples=samples, stations=kept), SETTINGS)
+
+    weirs = read_record(nakdong, SETTINGS, until=LAST_DAY)
+    return {
+        "Nakdong": inputs_of(read_record([nakdong, rain], SETTINGS, until=LAST_DAY)),
+        "three weirs": inputs_of(weirs, slice(1, 4)),
+        "one weir": inputs_of(weirs, slice(6, 7)),
+        "Han": inputs_of(read_record(han, SETTINGS, until=LAST_DAY)),
+    }
+
+
+def out_of_fold(inputs):
+    """For each cutoff, every family's forecasts of its years in use."""
+    group = Group("all", inputs, tuple(YEARS[:-1]), YEARS[-1], effort=1.0, seed=0)
+
+    def forecasts(family, years, seed):
+        order = FitOrder("all", family, {}, "fold", years.start, years.end, seed)
+        return fit(group, order).arrays["forecasts"]
+
+    return [{f: forecasts(f, years, n) for f in FAMILIES} for n, years in enumerate(IN_USE)]
+
+
+def scores(inputs, forecasts):
+    """Each forecast's RMSE and the final quantile score, as means over cutoffs and horizons."""
+    parts, rows = [inputs.take(years.rows(inputs)) for years in IN_USE], []
+    first_year = [year.rows(part) for year, part in zip(YEARS, parts, strict=True)]
+    for now in range(FIRST_SCORED, len(YEARS)):
+        known = Inputs.concatenate([parts[n].take(first_year[n]) for n in range(now)])
+        known = known.only_targets(known.target_weeks < YEARS[now].start)
+        earlier = {
+            f: np.concatenate([forecasts[n][f][first_year[n]] for n in range(now)])
+            for f in FAMILIES
+        }
+        part = parts[now]
+        made = Combiner.fit(earlier, known, known.cases, SETTINGS)(forecasts[now], part.age)
+        observed, latest = np.where(part.cases, part.targets, np.nan), part.latest[:, None]
+        means = made.means | {"persistence": latest, "seasonal": otherwise(part.usual, latest)}
+        row = {n: np.sqrt(np.nanmean((m - observed) ** 2, axis=0)).mean() for n, m in means.items()}
+        rows.append(row | {"quantile": np.nanmean(quantile_loss(quantiles(made.paths), observed))})
+    return pd.DataFrame(rows).mean()
+
+
+def designs(inputs):
+    forecasts = out_of_fold(inputs)
+    whole = scores(inputs, forecasts)
+    yield from ((label, whole[name], np.nan) for name, label in COMPARED.items())
+    yield "final blend", whole["final"], whole["quantile"]
+    for name in (*WITHOUT_INPUTS, *WITHOUT_IN_MEMBERS, *WITHOUT_IN_BLEND):
+        dropped = [column.startswith(WITHOUT_INPUTS.get(name, ())) for column in inputs.columns]
+        unseen = [channel.startswith(WITHOUT_INPUTS.get(name, ())) for channel in inputs.channels]
+        fewer = replace(
+            inputs,
+            table=np.where(dropped, np.nan, inputs.table),
+            window=np.where(unseen, np.nan, inputs.window),
+        )
+        refit = name in WITHOUT_IN_MEMBERS or not np.isnan(inputs.table[:, dropped]).all()
+        with (WITHOUT_IN_MEMBERS | WITHOUT_IN_BLEND).get(name, nullcontext)():
+            found = scores(inputs, out_of_fold(fewer) if refit else forecasts)
+        yield f"without {name}", found["final"], found["quantile"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    for argument in ("nakdong", "rain", "han"):
+        parser.add_argument(argument)
+    results = pd.DataFrame(
+        [
+            (river, *row)
+            for river, inputs in rivers(**vars(parser.parse_args())).items()
+            for row in designs(inputs)
+        ],
+        columns=["river", "design", "RMSE", "quantile score"],
+    )
+    for measure in ("RMSE", "quantile score"):
+        table = results.pivot_table(measure, "design", "river", sort=False)
+        print(measure, table.assign(mean=table.mean(axis=1)).round(4), sep="\n", end="\n\n")

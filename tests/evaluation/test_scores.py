@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hab_ray
+from hab_ray.config import Settings, Target
+from hab_ray.data.reading import read_record
+from hab_ray.evaluation.scores import skill
+from tests.training_in_process import train_in_process
+
+
+@pytest.fixture(scope="module")
+def table(river_model, river):
+    return hab_ray.backtest(river_model, river, "2023-01-01")
+
+
+def test_scores_come_by_station_season_and_horizon_and_losses_add_up(table):
+    final = (
+        hab_ray.score(table)
+        .query("forecast == 'final'")
+        .set_index(["station", "season", "horizon"])
+    )
+    parts = final.xs("1", level="horizon").drop("all", level="station").drop("all", level="season")
+    whole = final.loc[("all", "all", "1")]
+    assert len(parts) == 6
+    assert np.average(parts["rmse"] ** 2, weights=parts["n"]) == pytest.approx(whole["rmse"] ** 2)
+    assert (
+        whole["gain_persistence_low"] < whole["gain_persistence"] < whole["gain_persistence_high"]
+    )
+
+
+def test_a_station_where_persistence_wins_is_named(table):
+    worst = table["station"].iloc[0]
+    spoiled = table.assign(mean=table["mean"] + 3 * (table["station"] == worst))
+    verdicts = skill(spoiled, Target(), ["station"]).set_index("station")["verdict"]
+    assert verdicts.pop(worst) == "does not beat persistence"
+    assert set(verdicts) == {"beats persistence"}
+
+
+def test_what_never_varied_or_was_never_reached_is_not_assessable(table):
+    scores = skill(table.assign(observed=0.0, mean_persistence=0.0), Target())
+    assert set(scores["verdict"]) == {"not assessable"}
+    assert scores[["gain_persistence", "brier_1000", "onset_precision"]].isna().all(axis=None)
+
+
+def test_onsets_are_caught_missed_and_falsely_called():
+    weeks = pd.date_range("2024-01-01", periods=40, freq="7D")
+    level = ["caution" if week in (10, 11, 20) else "none" for week in range(44)]
+    # Called three weeks before the first onset, not before the second, and twice running in vain.
+    called = (7, 9, 28, 29)
+    table = pd.DataFrame(
+        {
+            "station": "A",
+            "origin": origin,
+            "horizon": horizon,
+            "alert_level": level[week],
+            "observed_level": level[week + horizon],
+            "p_alert_by": 0.9 * (week in called),
+            "last_count": 0.0,
+            "mean_persistence": 0.0,
+            "mean_seasonal": 4.0,
+        }
+        for week, origin in enumerate(weeks)
+        for horizon in (1, 2, 3, 4)
+    )
+    scores = hab_ray.onsets(table).set_index("forecast")
+    assert scores.loc["final"].tolist() == [2, 1, 1, 1, 2, 3]
+    assert scores.loc["persistence", ["caught", "false_calls"]].tolist() == [0, 0]
+    assert scores.loc["seasonal", ["caught", "lead_weeks"]].tolist() == [2, 4]
+
+
+def test_scores_equal_the_independent_scorers(real_data, tmp_path):
+    weirs = real_data / "nakdong_weirs_2013_2024.csv"
+    record = read_record(weirs, Settings(), until=pd.Timestamp("2018-12-31"))
+    model = train_in_process(record.until(pd.Timestamp("2016-12-31")))
+    table = hab_ray.backtest(model, record, "2017-01-01")
+    table.to_csv(tmp_path / "ours.csv", index=False)
+    scorer = [sys.executable, real_data.parent / "tools" / "score.py", weirs, tmp_path / "ours.csv"]
+    printed = subprocess.check_output(
+        [*scorer, "--from", "2017-01-01", "--to", "2018-12-24", "--json"]
+    )
+    theirs = pd.DataFrame(json.loads(printed)).set_index("forecast")
+    ours = hab_ray.score(table[table["week"] <= "2018-12-24"])
+    ours = ours.query("station == 'all' and season == 'all'").set_index("forecast")
+    ours = ours.rename(columns={"quantile_score": "qs", "onset_precision": "onset_ap"})
+    measures = list(theirs.columns.drop("horizon"))
+    np.testing.assert_allclose(ours.loc["final", measures], theirs.loc["ours", measures], atol=1e-8)
+    np.testing.assert_allclose(
+        ours.loc["persistence", "rmse"], theirs.loc["persistence", "rmse"], atol=1e-4
+    )

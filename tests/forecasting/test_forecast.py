@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import hab_ray
+from hab_ray.forecasting.outlook import Outlook
+from hab_ray.forecasting.table import QUANTILE_COLUMNS
+
+
+def said(table):
+    return " ".join(table.attrs["notices"])
+
+
+def test_quantiles_chances_and_levels_agree(river_model, river):
+    table = hab_ray.backtest(river_model, river, "2023-01-01")
+    assert (np.diff(table[QUANTILE_COLUMNS]) >= 0).all()
+    assert (table["q05"] >= 0).all()
+    assert (table["p_1000"] >= table["p_10000"]).all()
+    assert (table.loc[table["q50"] > np.log10(1002), "p_1000"] >= 0.5).all()
+    assert (table.loc[table["q90"] < np.log10(1000), "p_1000"] <= 0.1).all()
+    np.testing.assert_allclose(table.filter(regex="^chance_").sum(axis=1), 1)
+    # After one high sample, the alert comes exactly when the next is high too.
+    armed = table.query("horizon == 1 and alert_level == 'none' and last_count >= 1000")
+    assert len(armed) > 3
+    np.testing.assert_allclose(1 - armed["chance_none"], armed["p_1000"])
+    assert (
+        table.query("horizon == 1 and alert_level == 'none' and last_count < 1000")["chance_none"]
+        == 1
+    ).all()
+
+
+def test_thresholds_can_change_at_forecast_time_but_the_target_cannot(river_model, river):
+    table = hab_ray.forecast(river_model, river, config={"target": {"thresholds": "recreation"}})
+    assert list(table.filter(regex=r"^p_\d")) == ["p_20000", "p_100000"]
+    with pytest.raises(hab_ray.SettingsError, match="log_offset"):
+        hab_ray.forecast(river_model, river, config={"target": {"log_offset": 0.1}})
+
+
+def test_a_week_with_no_count_is_still_the_origin(river_model, river_frames):
+    samples, rain = river_frames
+    flood = samples[~samples["date"].between("2023-07-17", "2023-07-30")]
+    table = hab_ray.forecast(river_model, [flood, rain], as_of="2023-07-26")
+    assert set(table["origin"]) == {pd.Timestamp("2023-07-24")}
+    assert (table["count_age_weeks"] >= 2).all()
+    assert "No count in the origin week" in said(table)
+
+
+@pytest.mark.parametrize("last_rain", [None, "2024-05-01"])
+def test_absent_rain_is_named_and_is_not_dry_weather(river_model, river_frames, last_rain):
+    samples, rain = river_frames
+    given = [samples] if last_rain is None else [samples, rain[rain["date"] <= last_rain]]
+    table = hab_ray.forecast(river_model, given)
+    dry = hab_ray.forecast(river_model, [samples, rain.assign(rain_mm=0.0)])
+    assert set(table["lacked"]) == {"rain_mm"}
+    assert set(dry["lacked"]) == {""}
+    assert "No recent rain" in said(table)
+    assert (table["mean"] - dry["mean"]).abs().max() > 0.02
+
+
+def test_an_unknown_station_with_a_few_counts_gets_a_forecast_that_says_so(river_model):
+    weeks = pd.date_range("2024-07-01", periods=3, freq="7D")
+    table = hab_ray.forecast(
+        river_model, pd.DataFrame({"station": "Pond", "date": weeks, "cells": 8000})
+    )
+    assert {"training", "earlier_years", "neighbours"} <= set(table["lacked"][0].split())
+    assert "not trained on Pond" in said(table)
+    assert 300 < table["cells"][0] < 100_000
+
+
+def test_a_day_that_has_not_come_is_refused(river_model, river):
+    with pytest.raises(hab_ray.DataError, match="has not begun"):
+        hab_ray.forecast(river_model, river, as_of=pd.Timestamp.today() + pd.Timedelta(days=30))
+
+
+def test_drivers_name_a_rise_upstream_and_their_share(river_model, river_frames):
+    samples, rain = river_frames
+    samples = samples[samples["date"] <= "2024-06-16"].copy()
+    upstream, below, _ = samples["station"].unique()
+    samples.loc[samples["date"] >= "2024-05-27", "cells"] = 300
+    samples.loc[samples.index[samples["station"] == upstream][-1], "cells"] = 900_000
+    settings = river_model.settings()
+    record = hab_ray.check([samples, rain]).record
+    drivers = Outlook.make(river_model, record, settings, drivers=True).drivers
+    own = drivers[(drivers["station"] == below) & (drivers["horizon"] == 1)].set_index("words")
+    assert own.loc["counts upstream are rising", "effect"] > 0
+    assert own["share"].sum() == pytest.approx(own["explained"].iloc[0], abs=0.01)
+    assert drivers["explained"].between(0.01, 1).all()

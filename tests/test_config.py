@@ -1,0 +1,27 @@
+import pytest
+
+from hab_ray.config import Settings
+from hab_ray.errors import SettingsError
+
+
+def test_a_file_saved_by_notepad_changes_only_what_it_names(tmp_path):
+    file = tmp_path / "settings.toml"
+    file.write_text('pooling = "station"\r\n[target]\r\nthresholds = "recreation"', "utf-8-sig")
+    settings = Settings().updated({"target": {"bloom_months": [7]}}).updated(file, seed=5)
+    assert (settings.pooling, settings.seed, settings.target.bloom_months) == ("station", 5, (7,))
+    assert settings.target.thresholds == {"caution": 20_000, "warning": 100_000}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"poolling": "station"}, "poolling: unknown setting"),
+        ({"budget": {"trials": 0}}, "budget.trials"),
+        ({"target": {"thresholds": "swimming"}}, "drinking or recreation"),
+        ({"target": {"column": "chlorophyll"}}, "needs its unit and thresholds"),
+        ("absent.toml", "absent.toml: cannot read"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_name(config, message):
+    with pytest.raises(SettingsError, match=message):
+        Settings().updated(config)
