@@ -17,6 +17,8 @@ ZERO_PENALTY = 0.3
 MOST_NEWTON_STEPS = 20
 # How the anchor moves the level and the log-odds of a zero, before any other input speaks.
 ANCHOR_SLOPES = np.array([0.4, -0.8])
+# Neighbouring horizons follow nearly the same law, so each borrows a little from them.
+BORROWING = np.array([[17, 3, 0, 0], [4, 12, 4, 0], [0, 4, 12, 4], [0, 0, 4, 16]]) / 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class TwoPart:
             coefficients[:, step, 1] = _logistic_ridge(
                 basis, start[:, step, 1], is_zero, known[:, step]
             )
+        if known.any(axis=0).all():
+            coefficients = BORROWING @ coefficients
         return cls(coefficients, np.array([level, zero]))
 
     def __call__(self, basis: np.ndarray, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
