@@ -119,6 +119,8 @@ def main():
                 f"or {fast.per_second / credited:.2f} if its unfinished requests count"
             )
         measure("POST, 1 weir", ours, 1, seconds // 4, what_ifs(up.url, 1))
+        for name in ("empty", "plain"):
+            serve.delete(name, _blocking=False)
 
 
 if __name__ == "__main__":

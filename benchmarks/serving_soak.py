@@ -1,4 +1,4 @@
-"""`hab-ray serve`: its start-up time and memory, then a soak at 64 connections.
+"""`hab-ray serve`: its start-up time and memory, a soak at 64 connections, and then a flood.
 
     python -m benchmarks.serving_soak [MODEL FILE...] [--minutes 10]
 
@@ -20,6 +20,7 @@ import psutil
 from benchmarks.serving_load import load, model_and_files, parser_of, what_ifs
 
 CONNECTIONS = 64
+FLOOD_CONNECTIONS, FLOOD_SECONDS = 128, 12
 
 
 def megabytes(root: psutil.Process) -> dict[str, float]:
@@ -49,7 +50,7 @@ def soak(url: str, root: psutil.Process, minutes: int) -> bool:
 
 def main() -> None:
     parser = parser_of(__doc__)
-    parser.add_argument("--minutes", type=int, default=10, help="0 measures the start alone")
+    parser.add_argument("--minutes", type=int, default=10, help="of the soak; 0 skips it")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         model, files = model_and_files(arguments.inputs, folder)
@@ -60,7 +61,11 @@ def main() -> None:
                 url = re.search(r"http://[^/]+", server.stdout.readline())[0]
                 seconds, total = time.monotonic() - start, sum(megabytes(server).values())
                 print(f"Answering after {seconds:.1f} s, in {total:.0f} MB.", flush=True)
-                if arguments.minutes and not soak(url, server, arguments.minutes):
+                sound = not arguments.minutes or soak(url, server, arguments.minutes)
+                bodies = what_ifs(url, 1)
+                flood = load(f"{url}/v1/forecast", FLOOD_CONNECTIONS, FLOOD_SECONDS, bodies)
+                print(f"Flood of POSTs: {flood}, then {sum(megabytes(server).values()):.0f} MB.")
+                if flood.wrong or not sound:
                     sys.exit("There were errors.")
             finally:
                 server.terminate()

@@ -73,8 +73,9 @@ class Server:
         release = Release.of(model if isinstance(model, Model) else load_model(model), data, config)
         with ExitStack() as stack:
             stack.enter_context(_quiet())
-            # A private Ray's first workers become the controller and the proxy: let both get ready.
-            with environment(RAY_preload_python_modules="ray.serve"):
+            # A private Ray's first two workers become the controller and the proxy, so both import
+            # Serve at once. That loads numpy before Ray has limited its threads.
+            with environment(RAY_preload_python_modules="ray.serve", OMP_NUM_THREADS="1"):
                 stack.enter_context(connect(release.settings))
             host, port = stack.enter_context(_proxy(host, port))
             refuse_exposure(host, self._digest)
