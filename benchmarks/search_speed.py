@@ -2,8 +2,8 @@
 
     python benchmarks/search_speed.py FILE... [--trials N] [--against one_core tune_defaults]
 
-Each is timed from a running Ray to its last result, so it pays for its own workers. That all ran the
-very same trials is checked by their losses.
+Each is timed from a running Ray to its last result, so it pays for its own workers. That all ran
+the very same trials is checked by their losses.
 """
 
 import argparse
