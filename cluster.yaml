@@ -58,11 +58,12 @@ available_node_types:
     docker:
       worker_image: rayproject/ray:2.61.0-py311-gpu
     worker_setup_commands:
-      - pip install ~/hab-ray
+      - pip install -c ~/hab-ray/constraints.txt ~/hab-ray
 
 file_mounts:
   ~/hab-ray/hab_ray: ./hab_ray
   ~/hab-ray/pyproject.toml: ./pyproject.toml
+  ~/hab-ray/constraints.txt: ./constraints.txt
   ~/hab-ray/README.md: ./README.md
 rsync_exclude: ["**/__pycache__"]
 
@@ -70,11 +71,11 @@ initialization_commands: []
 # Empty, because Ray's default would install its nightly build.
 setup_commands: []
 head_setup_commands:
-  - &cpu_torch pip install "torch>=2.13,<3" --index-url https://download.pytorch.org/whl/cpu
-  - pip install ~/hab-ray boto3
+  - &cpu_torch pip install -c ~/hab-ray/constraints.txt --no-deps torch --index-url https://download.pytorch.org/whl/cpu
+  - pip install -c ~/hab-ray/constraints.txt ~/hab-ray boto3
 worker_setup_commands:
   - *cpu_torch
-  - pip install ~/hab-ray
+  - pip install -c ~/hab-ray/constraints.txt ~/hab-ray
 
 head_start_ray_commands:
   - ray stop

@@ -78,29 +78,36 @@ def out_of_fold(inputs):
     return [{f: forecasts(f, years, n) for f in FAMILIES} for n, years in enumerate(IN_USE)]
 
 
-def scores(inputs, forecasts):
-    """Each forecast's RMSE and the final quantile score, as means over cutoffs and horizons."""
-    parts, rows = [inputs.take(years.rows(inputs)) for years in IN_USE], []
+def losses(inputs, forecasts):
+    """For each case: every forecast's squared error, and the final one's quantile loss."""
+    parts, tables = [inputs.take(years.rows(inputs)) for years in IN_USE], []
     first_year = [year.rows(part) for year, part in zip(YEARS, parts, strict=True)]
     for now in range(FIRST_SCORED, len(YEARS)):
         known = Inputs.concatenate([parts[n].take(first_year[n]) for n in range(now)])
         known = known.only_targets(known.target_weeks < YEARS[now].start)
         earlier = {
-            f: np.concatenate([forecasts[n][f][first_year[n]] for n in range(now)])
-            for f in FAMILIES
+            family: np.concatenate([forecasts[n][family][first_year[n]] for n in range(now)])
+            for family in FAMILIES
         }
-        part = parts[now]
+        part, latest = parts[now], parts[now].latest[:, None]
         made = Combiner.fit(earlier, known, known.cases, SETTINGS)(forecasts[now], part.age)
-        observed, latest = np.where(part.cases, part.targets, np.nan), part.latest[:, None]
         means = made.means | {"persistence": latest, "seasonal": otherwise(part.usual, latest)}
-        row = {n: np.sqrt(np.nanmean((m - observed) ** 2, axis=0)).mean() for n, m in means.items()}
-        rows.append(row | {"quantile": np.nanmean(quantile_loss(quantiles(made.paths), observed))})
-    return pd.DataFrame(rows).mean()
+        columns = {name: (mean - part.targets) ** 2 for name, mean in means.items()}
+        columns["quantile"] = quantile_loss(quantiles(made.paths), part.targets)
+        table = pd.DataFrame({name: values[part.cases] for name, values in columns.items()})
+        tables.append(table.assign(cutoff=now, horizon=np.nonzero(part.cases)[1]))
+    return pd.concat(tables)
+
+
+def scores(cases):
+    """RMSE and the quantile score, as means over cutoffs and horizons."""
+    means = cases.groupby(["cutoff", "horizon"]).mean()
+    return (means**0.5).assign(quantile=means["quantile"]).mean()
 
 
 def designs(inputs):
     forecasts = out_of_fold(inputs)
-    whole = scores(inputs, forecasts)
+    whole = scores(losses(inputs, forecasts))
     yield from ((label, whole[name], np.nan) for name, label in COMPARED.items())
     yield "final blend", whole["final"], whole["quantile"]
     for name in (*WITHOUT_INPUTS, *WITHOUT_IN_MEMBERS, *WITHOUT_IN_BLEND):
@@ -113,8 +120,11 @@ def designs(inputs):
         )
         refit = name in WITHOUT_IN_MEMBERS or not np.isnan(inputs.table[:, dropped]).all()
         with (WITHOUT_IN_MEMBERS | WITHOUT_IN_BLEND).get(name, nullcontext)():
-            found = scores(inputs, out_of_fold(fewer) if refit else forecasts)
+            found = scores(losses(inputs, out_of_fold(fewer) if refit else forecasts))
         yield f"without {name}", found["final"], found["quantile"]
+    apart = [inputs.take(inputs.station == code) for code in np.unique(inputs.station)]
+    found = scores(pd.concat(losses(station, out_of_fold(station)) for station in apart))
+    yield "without pooling", found["final"], found["quantile"]
 
 
 if __name__ == "__main__":

@@ -88,6 +88,8 @@ class Budget(Section):
 
 
 class Settings(Section):
+    """Every setting; docs/settings.md says what each means."""
+
     preset: Preset = "standard"
     seed: int = Field(default=0, ge=0, lt=2**31)
     pooling: Literal["all", "station"] = "all"

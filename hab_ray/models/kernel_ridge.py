@@ -100,7 +100,7 @@ def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _error_table(level: np.ndarray, lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
     inputs = lesson.inputs
     present = inputs.targets > 0
-    table = np.zeros((level.shape[1], len(SEASONS), LEVELS, len(ERROR_QUANTILES)), np.float32)
+    table = np.zeros((level.shape[1], len(SEASONS), LEVELS, len(ERROR_QUANTILES)), np.float16)
     if not present.any():
         return table, np.zeros(LEVELS)
     levels = np.linspace(level[present].min(), level[present].max(), LEVELS)

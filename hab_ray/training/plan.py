@@ -151,9 +151,10 @@ def _too_little(inputs: Inputs) -> str | None:
 
 
 def _fingerprint(record: Record, settings: Settings, inputs: Inputs) -> str:
-    shaping = settings.model_dump_json(exclude={"gpu", "max_cpus"}) + repr(record.stations)
+    shaping = settings.model_dump_json(exclude={"gpu", "max_cpus"})
+    shaping += repr((record.stations, record.simulated))
     counts = record.samples[["station", "date", "cells"]].dropna().astype({"date": "M8[s]"})
-    arrays = (pd.util.hash_pandas_object(counts, index=False), inputs.table, inputs.targets)
+    arrays = pd.util.hash_pandas_object(counts, index=False), inputs.table, inputs.window
     return _digest(shaping.encode(), *(np.nan_to_num(a, nan=-99).tobytes() for a in arrays))
 
 

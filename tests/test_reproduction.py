@@ -1,0 +1,41 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import hab_ray
+
+
+def test_reproduce_writes_the_papers_tables_and_figures_for_another_lake(tmp_path):
+    samples = hab_ray.simulate(stations=1, years=6)[0].assign(nitrogen=lambda s: 2 + s.index % 3)
+    samples.drop(columns="phosphorus", errors="ignore").to_csv(tmp_path / "lake.csv", index=False)
+    (tmp_path / "tiny.toml").write_text("[budget]\ntrials = 2\nseeds = 2\nfolds = 1\neffort = 0.01")
+    command = "reproduce lake.csv --out paper --first-year 2019 --test-year 2023 --config tiny.toml"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", "from hab_ray.cli import main; main()", *command.split()],
+        cwd=tmp_path,
+        text=True,
+    )
+    assert "(simulated), one week ahead: 2019-2022 against 2023" in printed
+    used, absent = (
+        line for line in printed.splitlines() if line.startswith(("Inputs", "The paper"))
+    )
+    assert "nitrogen" in used
+    assert "phosphorus" in absent
+
+    out = tmp_path / "paper"
+    results = pd.read_csv(out / "results.csv").set_index("model")
+    weeks = pd.read_csv(out / "forecasts.csv")
+    assert results["published_rmse"].notna().tolist() == [True] * 7 + [False]
+    assert (weeks["week"].str[:4] == "2023").all()
+    halfway = (weeks["mean_bagged"] + weeks["mean_cnn_lstm"]) / 2
+    assert weeks["mean_final"].tolist() == pytest.approx(halfway.tolist(), abs=1e-3)
+    assert pd.read_csv(out / "best_parameters.csv")["model"].nunique() == 4
+    for figure in ("correlation.png", "forecasts.png"):
+        assert (out / figure).read_bytes().startswith(b"\x89PNG")
+
+
+def test_years_that_the_record_lacks_are_refused(river, tmp_path):
+    with pytest.raises(hab_ray.DataError, match="--test-year"):
+        hab_ray.reproduce(river, tmp_path, station=river.stations[0].code, test_year=2026)
