@@ -141,4 +141,9 @@ if __name__ == "__main__":
     )
     for measure in ("RMSE", "quantile score"):
         table = results.pivot_table(measure, "design", "river", sort=False)
-        print(measure, table.assign(mean=table.mean(axis=1)).round(4), sep="\n", end="\n\n")
+        print(
+            measure,
+            table.assign(mean=table.mean(axis=1)).round(4).to_string(),
+            sep="\n",
+            end="\n\n",
+        )

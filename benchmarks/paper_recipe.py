@@ -23,9 +23,9 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     asked.out.mkdir()
     paper, run = asked.out / "paper", asked.out / "run"
-    whole = watch([*HAB_RAY, "reproduce", *asked.files, "--out", str(paper)])
     options = ["--until", "2021-12-31", "--out", str(run)]
     ours = watch([*HAB_RAY, "train", *asked.files, *options], stdout=subprocess.DEVNULL)
+    whole = watch([*HAB_RAY, "reproduce", *asked.files, "--out", str(paper)])
 
     fits = pd.read_csv(paper / "run" / "fits.csv").query("stage == 'final'")
     one = pd.read_csv(paper / "run" / "trials.csv")["seconds"].sum() + fits["seconds"].sum()

@@ -31,7 +31,7 @@ from hab_ray.config import Settings
 from hab_ray.errors import ClusterError
 
 # Ray puts sockets below its folder, and a socket's path has at most 103 bytes on macOS.
-LONGEST_TEMPORARY_ROOT = 12
+LONGEST_TEMPORARY_ROOT = 10
 ENDING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 # A killed driver cannot tidy up: Ray's agents would outlive it by a minute, its folder for good.
 SWEEPER = """
@@ -129,11 +129,16 @@ def _private(settings: Settings) -> Iterator[None]:
         )
         # Ray read the first of those when it was imported. Off, it binds to loopback only.
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        # With no API server, Ray's agent logs an error every second for as long as a server runs.
+        stack.enter_context(
+            environment(RAY_ROTATION_MAX_BYTES="5000000", RAY_ROTATION_BACKUP_COUNT="1")
+        )
         stack.callback(_stop_private, folder)
         # Even with no dashboard and no usage statistics, Ray's API server asks cloud metadata
         # addresses where it is. `ray.init` has no switch for it, nor for the autoscaler and the
         # log relay, which a private Ray has no use for and which cost a second of CPU each.
-        unwanted = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), _skip)
+        skipped = ("start_api_server", "start_monitor", "start_log_monitor")
+        unwanted: dict[str, Any] = dict.fromkeys(skipped, _skip)
         # A closing terminal signals its whole process group. If Ray's processes died of that, the
         # driver would wait for them instead of tidying up.
         apart = partial(services.ConsolePopen, start_new_session=True)
@@ -143,7 +148,8 @@ def _private(settings: Settings) -> Iterator[None]:
                 num_cpus=min(_usable_cpus(), settings.max_cpus or sys.maxsize),
                 num_gpus=0 if settings.gpu == "off" else None,
                 include_dashboard=False,
-                _temp_dir=folder,
+                # Ray opens its own folder to every user, so it gets one inside ours.
+                _temp_dir=str(Path(folder, "r")),
                 # A service manager signals every process, and nothing restarts them here.
                 _system_config={"gcs_rpc_server_reconnect_timeout_s": 10},
                 # Under `uv run` the hook would upload the current folder and install it afresh.

@@ -21,7 +21,7 @@ from hab_ray.data.rows import read_table
 from hab_ray.data.table import Table
 from hab_ray.errors import DataError
 
-_TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq"}
+TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq"}
 # What hab-ray itself writes or is configured by, and what systems leave in folders.
 _IGNORED_ENDINGS = {".hab", ".html", ".json", ".jsonl", ".toml", ".log", ".lock", ".ini", ".db"}
 
@@ -91,7 +91,7 @@ def _files(
                 if ignored or file.name.startswith("~$") or file.location in seen:
                     continue
                 seen.add(file.location)
-                if in_folder and ending not in _TABLE_ENDINGS:
+                if in_folder and ending not in TABLE_ENDINGS:
                     notes.append(Note(file=shown, reason="not a CSV, Excel or Parquet file"))
                     continue
                 limits.refuse_above(limits.FILE_BYTES, file.size, "bytes", shown)
@@ -109,7 +109,7 @@ def _unread_folders(source: str | Path, sources: list[Source]) -> list[Note]:
     inside = {
         file.parent
         for file in (folder.glob("[!.]*/*") if folder else ())
-        if file.suffix.lower() in _TABLE_ENDINGS and not (file.parent / "resume").is_dir()
+        if file.suffix.lower() in TABLE_ENDINGS and not (file.parent / "resume").is_dir()
     }
     inside -= {storage.local_path(named) for named in sources if isinstance(named, str | Path)}
     reason = "a folder inside a folder is read only if it is named too"

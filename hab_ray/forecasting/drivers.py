@@ -17,6 +17,8 @@ MAIN_DRIVERS = 3
 NOTABLE = 0.15
 NOTABLE_DEGREES = 1.0
 SLIGHT = 0.01
+# Attention less than this many times an even share singles out no week.
+FOCUSED = 1.25
 # Together these say how far the count is from what the time of year calls for.
 SEASONAL_PULL = ("own.latest", "own.rank", "river.zeros_in_year", "water.water_temp")
 
@@ -72,7 +74,8 @@ def drivers_from(
     recipe, from the average forecast), and `share` is its
     part of all such moves. What the boosters do not account for counts as one more move, so
     `explained`, the sum of the shares shown, is of the whole forecast. The network paid most
-    attention, `attention` of 1, to the week `attention_weeks_ago`.
+    attention, `attention` of 1, to the week `attention_weeks_ago`, which is NaN if it weighed the
+    weeks about evenly.
     """
     rows = []
     for index, inputs in question.inputs.items():
@@ -93,7 +96,7 @@ def drivers_from(
             for topic in main:
                 key = _phrase(topic, moves[topic], inputs, row, step)
                 move = (key, WORDS[key], moves[topic], abs(moves[topic]) / whole, explained)
-                focus = (attention[row].argmax(), attention[row].max())
+                focus = _focus(attention[row])
                 rows.append((str(inputs.station[row]), HORIZONS[step], topic, *move, *focus))
     columns = "station horizon topic phrase words effect share explained"
     return pd.DataFrame(rows, columns=[*columns.split(), "attention_weeks_ago", "attention"]).round(
@@ -114,6 +117,11 @@ def with_drivers(table: pd.DataFrame, drivers: pd.DataFrame) -> pd.DataFrame:
         )
     )
     return table.merge(summary, "left", ["station", "horizon"])
+
+
+def _focus(weights: np.ndarray) -> tuple[float, float]:
+    even = weights.max() < FOCUSED / len(weights)
+    return np.nan if even else float(weights.argmax()), float(weights.max())
 
 
 def _by_topic(by_column: np.ndarray, boosted: np.ndarray, inputs: Inputs) -> dict[str, np.ndarray]:

@@ -26,7 +26,7 @@ DEFAULTS = {
 }
 # More rows bear more steps before the network starts to memorise them.
 STEPS_PER_ROOT = 3
-PAPER_STEPS = 1000
+PAPER_STEPS = 250
 BATCH_ROWS = 128
 STEPS_BETWEEN_CHECKS = 30
 MOST_VALIDATION_ROWS = 512

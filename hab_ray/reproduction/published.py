@@ -24,7 +24,7 @@ DEPARTURES = (
     "Sequences are four weeks long; the paper gives no length.",
     "Trials are scored on the last training year but one; the paper names no validation split.",
     "The stacker is linear, on out-of-fold forecasts; the paper does not give its kind.",
-    "The network takes 1,000 Adam steps of 128 rows, and is bagged over the seeds like a booster; "
+    "The network takes 250 Adam steps of 128 rows, and is bagged over the seeds like a booster; "
     "the paper gives no schedule.",
     "The log is log10(1 + cells), since a count can be 0, and a missing count is never a target.",
 )

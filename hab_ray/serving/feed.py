@@ -12,7 +12,7 @@ from hab_ray import storage
 from hab_ray.config import Settings
 from hab_ray.data.reading import read_record
 from hab_ray.data.record import Record
-from hab_ray.data.sources import _TABLE_ENDINGS, Source
+from hab_ray.data.sources import TABLE_ENDINGS, Source
 from hab_ray.errors import DataError
 
 LOCAL_POLL_SECONDS = 1
@@ -73,7 +73,7 @@ def stamps_of(sources: Sequence[Source]) -> Stamps:
         file
         for location in locations(sources)
         for file in storage.list_files(location)
-        if file.location == location or _ending(file) in _TABLE_ENDINGS
+        if file.location == location or _ending(file) in TABLE_ENDINGS
     )
 
 

@@ -66,7 +66,7 @@ def test_each_searched_parameter_changes_the_fitted_model(family, inputs, later)
 def test_the_papers_space_fits_more_than_a_constant(family, river):
     inputs, member = build_inputs(river, Settings(preset="paper")), FAMILIES[family].member
     params = sample(member.space(paper=True), np.random.default_rng(1))
-    assert member.fit(lesson_of(inputs, 0.01), params).predict(inputs)[:, 0].std() > 1e-4
+    assert member.fit(lesson_of(inputs, 0.02), params).predict(inputs)[:, 0].std() > 1e-4
 
 
 @pytest.mark.parametrize("level", [0.0, 2.0])
@@ -101,9 +101,9 @@ def test_the_network_keeps_its_best_validation_weights(inputs, monkeypatch):
     targets = np.where(held[:, None], 0.0, np.ones((len(held), 4)))
     lesson = replace(lesson, inputs=replace(lesson.inputs, targets=targets), weights=1.0 * ~held)
     monkeypatch.setattr(cnn_lstm, "STEPS_BETWEEN_CHECKS", 1)
-    kept = cnn_lstm.MEMBER.fit(replace(lesson, effort=0.06), {}).predict(inputs)
+    kept = cnn_lstm.MEMBER.fit(replace(lesson, effort=0.24), {}).predict(inputs)
     monkeypatch.setattr(cnn_lstm, "STEPS_BETWEEN_CHECKS", 1000)
-    last = cnn_lstm.MEMBER.fit(replace(lesson, effort=0.06), {}).predict(inputs)
+    last = cnn_lstm.MEMBER.fit(replace(lesson, effort=0.24), {}).predict(inputs)
     assert kept.mean() < 0.3 < 0.8 < last.mean()
 
 

@@ -55,7 +55,7 @@ def test_every_node_has_a_named_image_with_our_ray_and_installs_the_project(conf
         assert node["node_config"]["ImageId"]
         role = "head_setup_commands" if name == "head" else "worker_setup_commands"
         commands = "\n".join(node.get(role, config[role]))
-        assert "pip install ~/hab-ray" in commands
+        assert "pip install -c ~/hab-ray/constraints.txt ~/hab-ray" in commands
         assert ("whl/cpu" in commands) == ("GPU" not in node["resources"])
 
 
