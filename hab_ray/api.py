@@ -18,6 +18,7 @@ from hab_ray.data.simulation import simulate
 from hab_ray.data.summary import check
 from hab_ray.ensemble.archive import load_model, save_model
 from hab_ray.ensemble.model import Model
+from hab_ray.errors import DataError
 from hab_ray.evaluation.backtest import replay
 from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.evaluation.scores import all_scores
@@ -94,12 +95,12 @@ def backtest(
 
 def score(forecasts: pd.DataFrame, *, config: Config = None) -> pd.DataFrame:
     """A backtest's scores, by forecast, station, season and horizon. NaN is not assessable."""
-    return all_scores(forecasts, _settings_of(forecasts, config).target)
+    return all_scores(_scorable(forecasts), _settings_of(forecasts, config).target)
 
 
 def onsets(forecasts: pd.DataFrame, *, config: Config = None) -> pd.DataFrame:
     """A backtest's alert onsets: caught, missed and falsely called, beside the baselines'."""
-    return onset_scores(forecasts, _settings_of(forecasts, config))
+    return onset_scores(_scorable(forecasts), _settings_of(forecasts, config))
 
 
 def bulletin(
@@ -123,7 +124,9 @@ def report(model: Model | storage.Location, forecasts: pd.DataFrame | None = Non
 
     model = _opened(model)
     config = None if forecasts is None else forecasts.attrs.get("settings")
-    return training_report(model, forecasts, model.settings(config))
+    return training_report(
+        model, None if forecasts is None else _scorable(forecasts), model.settings(config)
+    )
 
 
 def serve(
@@ -177,6 +180,14 @@ def _outlook(
 ) -> Outlook:
     settings, day = model.settings(config), optional_day(as_of, "as_of")
     return Outlook.make(model, read_record(data, settings, until=day), settings, day, drivers)
+
+
+def _scorable(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """A backtest's table, also as `pandas.read_csv` gives a saved one back."""
+    if absent := sorted({"observed", "observed_level", "mean_seasonal"} - set(forecasts.columns)):
+        raise DataError(f"This is not a backtest's table: it has no {', '.join(absent)}.")
+    days = forecasts.columns.intersection(["origin", "week", "last_sample"])
+    return forecasts.astype(dict.fromkeys(days, "datetime64[us]")).fillna({"lacked": ""})
 
 
 def _settings_of(forecasts: pd.DataFrame, config: Config) -> Settings:

@@ -134,8 +134,10 @@ def _changes_in(config: Config) -> dict[str, Any]:
         return tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SettingsError(f"{config}: cannot read the settings: {error.strerror}") from None
-    except ValueError as error:
-        raise SettingsError(f"{config}: not a UTF-8 TOML file: {error}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{config}: save the settings as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f'{config}: not TOML, where text needs "quotes": {error}') from None
 
 
 def _describe(error: ValidationError) -> str:

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import hab_ray
@@ -38,9 +39,25 @@ def test_the_verbs_print_nothing_and_leave_their_input_alone(river_model, river_
         lambda model, data: hab_ray.forecast(model, "absent.csv"),
         lambda model, data: hab_ray.forecast(model, data, as_of="last Monday"),
         lambda model, data: hab_ray.backtest(model, data, "2025-01-01"),
+        lambda model, data: hab_ray.score(hab_ray.forecast(model, data)),
         lambda model, data: hab_ray.train(data, preset="fast"),
     ],
 )
 def test_every_refusal_is_of_one_family(mistake, river_model, river):
     with pytest.raises(hab_ray.HabRayError):
         mistake(river_model, river)
+
+
+def test_a_saved_backtest_scores_like_a_fresh_one(river_model, river, tmp_path):
+    table = hab_ray.backtest(river_model, river, "2024-01-01")
+    table.to_csv(tmp_path / "backtest.csv", index=False)
+    saved = pd.read_csv(tmp_path / "backtest.csv")
+    for verb in (hab_ray.score, hab_ray.onsets):
+        pd.testing.assert_frame_equal(verb(saved), verb(table))
+
+
+def test_a_bulletin_in_a_flood_still_compares_with_last_week(river_model, river_frames):
+    samples, rain = river_frames
+    flood = samples[~samples["date"].between("2023-07-17", "2023-07-30")]
+    page = hab_ray.bulletin(river_model, [flood, rain], as_of="2023-07-26")
+    assert "There is no forecast from last week" not in page

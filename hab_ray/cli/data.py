@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from hab_ray.cli.options import ConfigFile, Files
+from hab_ray.cli.outputs import refuse_replacing_source
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -33,7 +34,7 @@ def check(
 
     settings = Settings().updated(config)
     if out:
-        storage.refuse_replacing_input(out, [*files, *filter(None, [config])])
+        refuse_replacing_source(out, [*files, config])
         if out.lower().endswith((".xlsx", ".xls", ".parquet", ".json", ".html", ".hab")):
             raise SettingsError(f"{out}: the panel is a CSV file, so end its name in .csv")
     found = summary.check(files, settings)
@@ -48,7 +49,7 @@ def check(
     for line in describe(found.set_aside, most=count):
         print(f"  {line}")
     lack = shortfall(found.record, settings)
-    print(f"\nNot enough to train on: {lack}" if lack else "\nThis is enough to train on.")
+    print(f"\n{lack}" if lack else "\nThis is enough to train on.")
     if out:
         storage.write_bytes(out, csv_bytes(found.panel, float_format="%.15g"))
         print(f"Wrote the weekly panel to {out}")

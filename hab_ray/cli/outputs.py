@@ -38,12 +38,16 @@ def refuse_bad_outputs(outputs: Sequence[Output], inputs: Sequence[str | None]) 
         content = storage.read_bytes(file)
         if option != "--log" and OWN_LOG in content[:40]:
             raise StorageError(f"{file}: this is a forecast log, so choose another name")
-        try:
-            storage.refuse_replacing_input(file, filter(None, inputs))
-        except StorageError:
-            # Last week's output may lie among the inputs, and the reader passes over it.
-            if not _is_own(file, content):
-                raise
+        refuse_replacing_source(file, inputs)
+
+
+def refuse_replacing_source(file: str, inputs: Sequence[str | None]) -> None:
+    try:
+        storage.refuse_replacing_input(file, filter(None, inputs))
+    except StorageError:
+        # Last week's output may lie among the inputs, and the reader passes over it.
+        if not _is_own(file, storage.read_bytes(file)):
+            raise
 
 
 def _is_own(file: str, content: bytes) -> bool:

@@ -99,12 +99,12 @@ def _table(first: str, *others: str) -> Table:
 def _gain(row: pd.Series, baseline: str) -> tuple[str, str]:
     gain, low, high = (row[f"gain_{baseline}{end}"] for end in ("", "_low", "_high"))
     # Where the baseline was all but perfect, the ratio has no useful size.
-    lowest = "<-100" if low < -1 else f"{100 * low:.0f}"
+    lowest = "<-100" if low < -1 else f"{100 * low:z.0f}"
     return _percent(gain), "" if pd.isna(low) else f"{lowest} to {_percent(high)}"
 
 
 def _percent(gain: float) -> str:
-    return "<-100%" if gain < -1 else _number(gain, ".0%")
+    return "<-100%" if gain < -1 else _number(gain, "z.0%")
 
 
 def _number(value: float, form: str = ".3f") -> str:

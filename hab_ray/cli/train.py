@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from hab_ray.cli.options import ConfigFile, Files
+from hab_ray.cli.outputs import refuse_replacing_source
 
 
 def train(
@@ -41,7 +42,7 @@ def train(
     settings = Settings().updated(config, preset=preset, pooling=pooling, seed=seed)
     storage.refuse_vanishing(out)
     for name in TABLES_AND_PAGES:
-        storage.refuse_replacing_input(storage.join(out, name), files)
+        refuse_replacing_source(storage.join(out, name), files)
     record = read_record(files, settings, until=optional_day(until, "--until"))
     report_set_aside(record)
 

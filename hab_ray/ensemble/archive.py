@@ -39,6 +39,8 @@ def save_model(model: Model, location: storage.Location) -> None:
 
 def load_model(location: storage.Location) -> Model:
     """Open a model.hab at a path or URI."""
+    if (path := storage.local_path(location)) and path.is_dir():
+        raise ModelError(f"{location} is a folder; name the model, such as {path / 'model.hab'}.")
     if sum(file.size for file in storage.list_files(location)) > MOST_BYTES:
         raise ModelError(f"{location} is larger than any model: the limit is 2 GiB.")
     return unpack(storage.read_bytes(location), str(location))

@@ -13,18 +13,22 @@ from hab_ray.forecasting.forecast import Question, answer, monday_of, newest_ori
 RECENT_WEEKS = 8
 
 
-def recent_question(manifest: Manifest, record: Record, settings: Settings) -> Question | None:
+def recent_question(
+    manifest: Manifest, record: Record, settings: Settings, origin: pd.Timestamp | None = None
+) -> Question | None:
     """The last weeks' origins that the model was not trained past, or None if there are none."""
-    newest = newest_origin(record)
+    origin = newest_origin(record) if origin is None else origin
     unseen = monday_of(pd.Timestamp(manifest.trained_until))
     try:
-        start = max(newest - timedelta(weeks=RECENT_WEEKS), unseen)
-        return prepare_replay(manifest, record, settings, start)
+        start = max(origin - timedelta(weeks=RECENT_WEEKS), unseen)
+        return prepare_replay(manifest, record, settings, start, origin)
     except HabRayError:
         return None
 
 
-def replayed(model: Model, record: Record, settings: Settings) -> pd.DataFrame | None:
-    """What the model would have forecast in the last weeks, from the record as it stands now."""
-    question = recent_question(model.manifest, record, settings)
+def replayed(
+    model: Model, record: Record, settings: Settings, origin: pd.Timestamp | None = None
+) -> pd.DataFrame | None:
+    """What the model would have forecast in the weeks to `origin`, from the record as it is now."""
+    question = recent_question(model.manifest, record, settings, origin)
     return None if question is None else answer(model, question)

@@ -11,7 +11,7 @@ SEASON_KERNEL = {-2: 0.14, -1: 0.61, 0: 1.0, 1: 0.61, 2: 0.14}
 
 
 def lag(values: np.ndarray, weeks: int, fill: float = np.nan) -> np.ndarray:
-    shifted = np.full(values.shape, fill)
+    shifted = np.full(values.shape, fill, float)
     if weeks > 0:
         shifted[..., weeks:] = values[..., :-weeks]
     else:

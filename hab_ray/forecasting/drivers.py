@@ -77,6 +77,8 @@ def drivers_from(
     attention, `attention` of 1, to the week `attention_weeks_ago`, which is NaN if it weighed the
     weeks about evenly.
     """
+    noun = "count" if question.settings.target.column == "cells" else "value"
+    words = {key: phrase.replace("count", noun) for key, phrase in WORDS.items()}
     rows = []
     for index, inputs in question.inputs.items():
         blend = groups[index].combiner.blend
@@ -95,7 +97,7 @@ def drivers_from(
             explained = sum(abs(moves[topic]) for topic in main) / whole
             for topic in main:
                 key = _phrase(topic, moves[topic], inputs, row, step)
-                move = (key, WORDS[key], moves[topic], abs(moves[topic]) / whole, explained)
+                move = (key, words[key], moves[topic], abs(moves[topic]) / whole, explained)
                 focus = _focus(attention[row])
                 rows.append((str(inputs.station[row]), HORIZONS[step], topic, *move, *focus))
     columns = "station horizon topic phrase words effect share explained"

@@ -58,10 +58,14 @@ def prepare(
 
 
 def prepare_replay(
-    manifest: Manifest, record: Record, settings: Settings, start: pd.Timestamp
+    manifest: Manifest,
+    record: Record,
+    settings: Settings,
+    start: pd.Timestamp,
+    last: pd.Timestamp | None = None,
 ) -> Question:
-    """Every origin from the first Monday on or after `start` to the newest with a count."""
-    first, last = monday_of(start + pd.Timedelta(days=6)), newest_origin(record)
+    """Every origin from the first Monday on or after `start` to `last`, or the newest count."""
+    first, last = monday_of(start + pd.Timedelta(days=6)), last or newest_origin(record)
     _refuse_trained_past(manifest, first + pd.Timedelta(days=6))
     if first > last:
         raise DataError(
@@ -123,6 +127,7 @@ def _question(
 def _refuse_trained_past(manifest: Manifest, seen_until: pd.Timestamp) -> None:
     if seen_until.date() < manifest.trained_until:
         raise ModelError(
-            f"The model was trained until {manifest.trained_until}, so it has seen what followed "
-            f"{seen_until:%Y-%m-%d}. Forecast from a later day, or train with an earlier --until."
+            f"The model was trained until {manifest.trained_until}, so it has already seen what "
+            f"followed the week of {monday_of(seen_until):%Y-%m-%d}. Give a later --from or "
+            "--as-of, or newer files, or train with an earlier --until."
         )

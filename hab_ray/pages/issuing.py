@@ -20,7 +20,8 @@ def issue_bulletin(
     language: Language | None = None,
 ) -> str:
     """`logged` holds forecasts as they were issued, which go before any that are replayed."""
-    earlier = [logged, replayed(model, outlook.record, outlook.settings)]
+    origin = outlook.table["origin"].iloc[0]
+    earlier = [logged, replayed(model, outlook.record, outlook.settings, origin)]
     known = [table for table in earlier if table is not None and len(table)]
     return bulletin(
         outlook,

@@ -28,7 +28,7 @@ def test_check_shows_names_as_text_and_everything_set_aside(tmp_path):
     assert "[red]" in shown
     assert "\x1b" not in shown
     assert "row 2, ph '75': impossible" in shown
-    assert "Not enough to train on" in shown
+    assert "too short to train on" in shown
 
 
 def test_simulated_files_and_their_panel_stay_labelled(tmp_path):

@@ -30,7 +30,7 @@ def test_no_operation_looks_at_a_later_week(values, data):
 
 def test_the_usual_level_is_that_of_the_target_week_in_earlier_years():
     counts = np.zeros((1, 70))
-    counts[0, 10] = 5
+    counts[0, 10] = 5.5
     usual = causal.usual(counts)
     assert np.isnan(usual[0, 0, :49]).all()
     assert [np.nanargmax(usual[h, 0, 50:]) + 50 + h for h in range(5)] == [62] * 5
@@ -69,3 +69,8 @@ def test_a_week_without_a_count_is_an_old_input_and_never_a_target():
     inputs = build_inputs(gap, Settings())
     assert set(inputs.age[inputs.origin == np.datetime64("2024-07-15")]) == {1}
     assert np.isnan(inputs.targets[inputs.target_weeks == np.datetime64("2024-07-15")]).all()
+
+
+@given(st.floats(0, 6))
+def test_the_usual_level_of_a_steady_station_is_its_level(level):
+    np.testing.assert_allclose(causal.usual(np.full((1, 170), level))[..., 52:], level, atol=1e-9)
