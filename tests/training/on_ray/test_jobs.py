@@ -173,4 +173,5 @@ def test_a_driver_that_joins_by_ray_address_brings_its_own_code(cluster):
         "    print(ray.get(ray.remote(num_cpus=0)(lambda: hab_ray.__file__).remote()))\n"
     )
     said = cluster.head.run(f"RAY_ADDRESS={cluster.head.address}:6379 python join.py")
-    assert re.fullmatch(r"/mnt/ray/\S+/py_modules_files/\S+/hab_ray/__init__\.py\n", said)
+    # Ray may also tell a new driver of the nodes that an earlier test took away.
+    assert re.search(r"^/mnt/ray/\S+/py_modules_files/\S+/hab_ray/__init__\.py$", said, re.M)
