@@ -32,15 +32,24 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 ROOT = Path(__file__).parents[1]
 
 
+# A child's peak memory starts from its parent's, so a small parent starts it.
+MEASURE = """
+import os, subprocess, sys, time
+start, quiet = time.perf_counter(), subprocess.DEVNULL
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=quiet, stderr=quiet).pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1e6, status)
+"""
+
+
 def process(command, repeats=2):
     """The best time of a single process, and its peak resident memory."""
     runs = []
     for _ in range(repeats):
-        start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, **QUIET).pid, 0)
+        said = subprocess.check_output([sys.executable, "-c", MEASURE, *command])
+        seconds, memory, status = map(float, said.split())
         if status and "--wrong" not in command:
             raise RuntimeError(f"{command} failed")
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1e6))
+        runs.append((seconds, memory))
     return min(runs)
 
 

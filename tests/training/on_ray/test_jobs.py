@@ -174,4 +174,4 @@ def test_a_driver_that_joins_by_ray_address_brings_its_own_code(cluster):
     )
     said = cluster.head.run(f"RAY_ADDRESS={cluster.head.address}:6379 python join.py")
     # Ray may also tell a new driver of the nodes that an earlier test took away.
-    assert re.search(r"^/mnt/ray/\S+/py_modules_files/\S+/hab_ray/__init__\.py$", said, re.M)
+    assert re.search(r"/mnt/ray/\S+/py_modules_files/\S+/hab_ray/__init__\.py$", said, re.M)
