@@ -60,6 +60,7 @@ def test_onsets_are_caught_missed_and_falsely_called():
             "alert_level": level[week],
             "observed_level": level[week + horizon],
             "p_alert_by": 0.9 * (week in called),
+            "observed": 0.0,
             "last_count": 0.0,
             "mean_persistence": 0.0,
             "mean_seasonal": 4.0,
