@@ -1,4 +1,4 @@
-"""XGBoost, saved as UBJSON."""
+"""XGBoost, saved as JSON: its binary format's parser trusts the lengths that a file states."""
 
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ from hab_ray.models.spaces import Space, between, paper_trees, steps
 
 
 class XGBoost(Booster):
-    SUFFIX = "ubj"
+    SUFFIX = "json"
     DEFAULTS: ClassVar[Params] = {
         "n_estimators": 80,
         "learning_rate": 0.04,
@@ -53,7 +53,7 @@ class XGBoost(Booster):
 
     @staticmethod
     def dump(model: Any) -> bytes:
-        return bytes(model.save_raw("ubj"))
+        return bytes(model.save_raw("json"))
 
     @staticmethod
     def parse(native: bytes) -> Any:

@@ -37,7 +37,7 @@ def test_a_saved_model_forecasts_as_before(river_model, river_model_file, river)
 def test_an_archive_holds_no_pickle(river_model_file):
     with zipfile.ZipFile(river_model_file) as archive:
         for name in archive.namelist():
-            assert name.endswith((".json", ".ubj", ".txt", ".cbm", ".safetensors"))
+            assert name.endswith((".json", ".txt", ".cbm", ".safetensors"))
             with pytest.raises((ValueError, IndexError)):
                 pickletools.dis(archive.read(name), io.StringIO())
 
@@ -87,7 +87,7 @@ def test_nothing_in_an_archive_reaches_the_disk(river_model, river, tmp_path, mo
     assert [path.name for path in tmp_path.rglob("*")] == ["inside"]
 
 
-@pytest.mark.parametrize("ending", [".ubj", ".txt", ".cbm", "weights.safetensors"])
+@pytest.mark.parametrize("ending", ["h1.json", ".txt", ".cbm", "weights.safetensors"])
 def test_a_member_that_its_library_cannot_read_is_a_clear_error(river_model, river, ending):
     name = next(name for name in river_model.files if name.endswith(ending))
     with pytest.raises(ModelError, match=r"model\.hab is damaged"):
