@@ -123,10 +123,10 @@ def report(model: Model | storage.Location, forecasts: pd.DataFrame | None = Non
     from hab_ray.pages.report import training_report
 
     model = _opened(model)
-    config = None if forecasts is None else forecasts.attrs.get("settings")
-    return training_report(
-        model, None if forecasts is None else _scorable(forecasts), model.settings(config)
-    )
+    if forecasts is None:
+        return training_report(model, None, model.settings())
+    settings = model.settings(forecasts.attrs.get("settings"))
+    return training_report(model, _scorable(forecasts), settings)
 
 
 def serve(

@@ -36,8 +36,9 @@ class Combiner(BaseModel):
         cls, forecasts: FamilyForecasts, inputs: Inputs, cases: np.ndarray, settings: Settings
     ) -> Self:
         """Learn from out-of-fold forecasts of `inputs`, on the rows and horizons in `cases`."""
-        blend = fit_blend(family_means(forecasts), inputs, cases, settings)
-        centre = blend(family_means(forecasts))["final"]
+        means = family_means(forecasts)
+        blend = fit_blend(means, inputs, cases, settings)
+        centre = blend(means)["final"]
         observed = np.where(cases, inputs.targets, np.nan)
         return cls(blend=blend, spread=Spread.fit(_shape(forecasts), centre, observed))
 

@@ -5,9 +5,8 @@ import pandas as pd
 
 from hab_ray.config import HORIZONS, Settings, Target
 from hab_ray.evaluation.scores import BASELINES
+from hab_ray.features.inputs import WEEK
 from hab_ray.forecasting.alerts import levels_along
-
-WEEK = pd.Timedelta(days=7)
 
 
 def onset_events(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
