@@ -13,8 +13,9 @@ from pathlib import Path
 import pandas as pd
 
 from hab_ray.config import Settings
+from hab_ray.data.overlay import overlay
 from hab_ray.data.panel import weekly_panel
-from hab_ray.data.reading import overlay, read_record
+from hab_ray.data.reading import read_record
 
 SETTINGS = Settings()
 

@@ -12,10 +12,10 @@ import tempfile
 import httpx
 from ray import serve
 
+import hab_ray
 from benchmarks.serving_load import load, model_and_files, parser_of, what_ifs
 from hab_ray.models import FAMILIES
 from hab_ray.models.base import pool
-from hab_ray.serving import server
 from hab_ray.serving.batching import GraphLine
 from hab_ray.serving.ensemble import CombinerDeployment, FamilyDeployment
 from hab_ray.serving.graph import options
@@ -95,7 +95,7 @@ def main():
     seconds = arguments.seconds
     with (
         tempfile.TemporaryDirectory() as folder,
-        server.serve(*model_and_files(arguments.inputs, folder), port=0) as up,
+        hab_ray.serve(*model_and_files(arguments.inputs, folder), port=0) as up,
     ):
         ours, plain = f"{up.url}/v1/forecast", f"{up.url}/plain/v1/forecast"
         empty = serve.deployment(Empty, **options(1, ingress=True)).bind()

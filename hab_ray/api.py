@@ -12,9 +12,11 @@ import pandas as pd
 from hab_ray import storage
 from hab_ray.config import Config, Preset, Settings
 from hab_ray.data.dates import optional_day
+from hab_ray.data.own_results import refuse_bad_folder
 from hab_ray.data.pull import pull
-from hab_ray.data.reading import Sources, read_record
+from hab_ray.data.reading import read_record
 from hab_ray.data.simulation import simulate
+from hab_ray.data.sources import Sources, as_list
 from hab_ray.data.summary import check
 from hab_ray.ensemble.archive import load_model, save_model
 from hab_ray.ensemble.model import Model
@@ -25,7 +27,8 @@ from hab_ray.evaluation.scores import all_scores
 from hab_ray.forecasting.drivers import with_drivers
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.forecasting.table import COMPARED_COLUMNS
-from hab_ray.reproduction import published
+from hab_ray.reproduction import TEXT_FILES, published
+from hab_ray.training.run_folder import TABLES_AND_PAGES
 
 if TYPE_CHECKING:
     from hab_ray.demonstration import Demo
@@ -53,10 +56,13 @@ def train(
     With `out`, the run is kept in that folder, and the same call resumes it. A Ray that this
     process has started is used and left running; otherwise one is joined or started.
     """
+    settings = Settings().updated(config, preset=preset, seed=seed)
+    if out is not None:
+        refuse_bad_folder(out, TABLES_AND_PAGES, as_list(data))
+    record = read_record(data, settings, until=optional_day(until, "until"))
+
     from hab_ray.training import pipeline
 
-    settings = Settings().updated(config, preset=preset, seed=seed)
-    record = read_record(data, settings, until=optional_day(until, "until"))
     return pipeline.train(record, settings, None if out is None else str(out), overwrite, progress)
 
 
@@ -139,12 +145,13 @@ def serve(
 ) -> "Server":
     """Start the API and the bulletin, and return once they answer at `.url`.
 
-    Stop them with `.stop()`, or use the result in a `with` block. Files are followed as they
-    change. Port 0 takes any free port. A host other than loopback needs HAB_RAY_API_KEY.
+    Stop them with `.stop()`, or use the result in a `with` block. A model or data given by path
+    or URI is followed as it changes. Port 0 takes any free port. A host other than loopback needs
+    a key in HAB_RAY_API_KEY.
     """
-    from hab_ray.serving import server
+    from hab_ray.serving.server import Server
 
-    return server.serve(model, data, host=host, port=port, config=config)
+    return Server(model, data, host, port, config)
 
 
 def reproduce(
@@ -162,6 +169,7 @@ def reproduce(
     from hab_ray.reproduction.experiment import run_experiment
 
     settings = Settings().updated(config, preset="paper")
+    refuse_bad_folder(out, TEXT_FILES, as_list(data))
     record, years = read_record(data, settings), (first_year, test_year)
     return run_experiment(record, settings, str(out), station, years, overwrite, progress)
 
@@ -184,10 +192,12 @@ def _outlook(
 
 def _scorable(forecasts: pd.DataFrame) -> pd.DataFrame:
     """A backtest's table, also as `pandas.read_csv` gives a saved one back."""
-    if absent := sorted({"observed", "observed_level", "mean_seasonal"} - set(forecasts.columns)):
+    needed = {"observed", "observed_level", "mean_seasonal", "lacked"}
+    if absent := sorted(needed - set(forecasts.columns)):
         raise DataError(f"This is not a backtest's table: it has no {', '.join(absent)}.")
     days = forecasts.columns.intersection(["origin", "week", "last_sample"])
-    return forecasts.astype(dict.fromkeys(days, "datetime64[us]")).fillna({"lacked": ""})
+    types = dict.fromkeys(days, "datetime64[us]") | {"lacked": "str"}
+    return forecasts.astype(types).fillna({"lacked": ""})
 
 
 def _settings_of(forecasts: pd.DataFrame, config: Config) -> Settings:

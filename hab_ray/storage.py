@@ -49,6 +49,8 @@ def read_bytes(location: Location) -> bytes:
 def write_bytes(location: Location, data: bytes) -> None:
     """Write the file whole or not at all, making its folders as needed."""
     refuse_vanishing(location)
+    if str(location).endswith(("/", os.sep)):
+        raise StorageError(f"{location}: cannot write: this names a folder, so name a file in it")
     with _explained(location, "write"):
         if path := local_path(location):
             _write_local(path, data)
@@ -87,13 +89,13 @@ def list_files(location: Location) -> list[StoredFile]:
     return sorted((file for file in files if not file.name.startswith(".")), key=lambda f: f.name)
 
 
-def refuse_replacing_input(out: Location, inputs: Iterable[Location]) -> None:
-    """Raise if `out` is one of the inputs, or a file in an input folder, under any name."""
-    if not exists(out):
-        return
-    for source in filter(exists, inputs):
-        if any(_same_file(out, file.location) for file in list_files(source)):
-            raise StorageError(f"{out}: this is an input, so choose another name for the output")
+def is_among(location: Location, sources: Iterable[Location]) -> bool:
+    """Whether this is one of the sources, or a file in a folder among them, under any name."""
+    return exists(location) and any(
+        _same_file(location, file.location)
+        for source in filter(exists, sources)
+        for file in list_files(source)
+    )
 
 
 def refuse_vanishing(out: Location) -> None:

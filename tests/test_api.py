@@ -17,6 +17,10 @@ def test_help_imports_nothing_heavy():
     assert not {"pandas", "numpy", "ray", "pydantic"} & loaded_by("import hab_ray.cli")
 
 
+def test_the_verbs_load_without_ray():
+    assert "ray" not in loaded_by("from hab_ray import serve, train")
+
+
 def test_every_export_is_documented():
     assert all(getattr(hab_ray, name).__doc__ for name in hab_ray.__all__)
 
@@ -46,6 +50,15 @@ def test_the_verbs_print_nothing_and_leave_their_input_alone(river_model, river_
 def test_every_refusal_is_of_one_family(mistake, river_model, river):
     with pytest.raises(hab_ray.HabRayError):
         mistake(river_model, river)
+
+
+@pytest.mark.parametrize(
+    ("verb", "name"), [(hab_ray.train, "trials.csv"), (hab_ray.reproduce, "results.csv")]
+)
+def test_a_run_never_replaces_its_own_input(verb, name, river_frames, tmp_path):
+    river_frames[0].to_csv(tmp_path / name, index=False)
+    with pytest.raises(hab_ray.StorageError, match="this is an input"):
+        verb(tmp_path, tmp_path, overwrite=True)
 
 
 def test_a_saved_backtest_scores_like_a_fresh_one(river_model, river, tmp_path):

@@ -80,20 +80,18 @@ def test_a_missing_file_is_named(folder, call):
         call(storage.join(folder, "absent.csv"))
 
 
-def test_an_input_is_not_replaced_whether_named_or_in_a_folder(folder):
+def test_a_file_is_among_the_sources_whether_named_or_in_a_folder(folder):
     source = storage.join(folder, "counts.csv")
     storage.write_bytes(source, b"1")
-    for inputs in ([source], [folder]):
-        with pytest.raises(StorageError, match="is an input"):
-            storage.refuse_replacing_input(source, inputs)
-    storage.refuse_replacing_input(storage.join(folder, "new.csv"), [source, folder])
+    assert storage.is_among(source, [source])
+    assert storage.is_among(source, [folder])
+    assert not storage.is_among(storage.join(folder, "new.csv"), [source, folder])
 
 
-def test_an_input_is_known_through_a_link(tmp_path):
+def test_a_source_is_known_through_a_link(tmp_path):
     (tmp_path / "counts.csv").touch()
     (tmp_path / "link.csv").symlink_to("counts.csv")
-    with pytest.raises(StorageError, match="is an input"):
-        storage.refuse_replacing_input(tmp_path / "link.csv", [tmp_path / "counts.csv"])
+    assert storage.is_among(tmp_path / "link.csv", [tmp_path / "counts.csv"])
 
 
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -146,6 +144,7 @@ def test_places_that_cannot_hold_a_file_are_explained(tmp_path):
     (tmp_path / "file").touch()
     for location, cause in [
         (tmp_path, "Is a directory"),
+        (f"{tmp_path}/new/", "names a folder"),
         (tmp_path / "file" / "below.csv", "is a file, not a folder"),
         ("nowhere://bucket/a.csv", "Protocol not known"),
     ]:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from hab_ray.cli import data, experiments, forecast, serve, train
+from hab_ray.cli import check, data, experiments, forecast, serve, train
 from hab_ray.errors import HabRayError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
 )
 for command in (
     experiments.demo,
-    data.check,
+    check.check,
     train.train,
     forecast.backtest,
     forecast.forecast,

@@ -1,11 +1,12 @@
 """The commands that run a whole experiment: the demo, and the paper's."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
 from hab_ray.cli.options import ConfigFile, Files
-from hab_ray.reproduction import published
+from hab_ray.reproduction import TEXT_FILES, published
 
 
 def demo(
@@ -26,7 +27,8 @@ def demo(
     print_outlook(made.outlook, made.today, "en", False, False)
     print(f"\nThe bulletin: {made.bulletin}")
     print(f"The report:   {storage.join(made.run, 'report.html')}")
-    print(f"To serve it:  hab-ray serve {storage.join(made.run, 'model.hab')} {made.data}")
+    serve = ["hab-ray", "serve", storage.join(made.run, "model.hab"), made.data]
+    print(f"To serve it:  {shlex.join(serve)}")
 
 
 def reproduce(
@@ -45,12 +47,14 @@ def reproduce(
     config: ConfigFile = None,
 ) -> None:
     """Run the experiment of Ahn, Kim & Kim (2023), and write its tables and figures."""
-    from hab_ray.cli.data import report_set_aside
+    from hab_ray.cli.check import report_set_aside
     from hab_ray.config import Settings
     from hab_ray.data.notes import printable
+    from hab_ray.data.own_results import refuse_bad_folder
     from hab_ray.data.reading import read_record
 
     settings = Settings().updated(config, preset="paper")
+    refuse_bad_folder(out, TEXT_FILES, files)
     record = read_record(files, settings)
     report_set_aside(record)
 

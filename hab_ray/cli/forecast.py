@@ -65,7 +65,7 @@ def forecast(
     refuse_bad_outputs(outputs, [model, *files, config])
 
     from hab_ray import storage
-    from hab_ray.cli.data import report_set_aside
+    from hab_ray.cli.check import report_set_aside
     from hab_ray.cli.outlook import print_outlook
     from hab_ray.data.dates import optional_day
     from hab_ray.data.notes import printable
@@ -117,7 +117,7 @@ def backtest(
     refuse_bad_outputs(outputs, [model, *files, config])
 
     from hab_ray import storage
-    from hab_ray.cli.data import report_set_aside
+    from hab_ray.cli.check import report_set_aside
     from hab_ray.cli.tables import print_scores
     from hab_ray.data.dates import optional_day
     from hab_ray.data.notes import printable

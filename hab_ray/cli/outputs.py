@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hab_ray import storage
-from hab_ray.errors import DataError, SettingsError, StorageError
+from hab_ray.errors import SettingsError, StorageError
 
-# How our own page, JSON and log begin.
-OWN_PAGE = b'<meta name="generator" content="hab-ray">'
-OWN_JSON = b'{\n  "model": {\n    "id": '
+# How our own log begins.
 OWN_LOG = b"issued,station,origin,"
 
 
@@ -20,6 +18,8 @@ class Output:
 
 
 def refuse_bad_outputs(outputs: Sequence[Output], inputs: Sequence[str | None]) -> None:
+    from hab_ray.data.own_results import refuse_replacing_data
+
     taken: dict[object, str] = {}
     for output in outputs:
         option, file = output.option, output.file
@@ -38,27 +38,4 @@ def refuse_bad_outputs(outputs: Sequence[Output], inputs: Sequence[str | None]) 
         content = storage.read_bytes(file)
         if option != "--log" and OWN_LOG in content[:40]:
             raise StorageError(f"{file}: this is a forecast log, so choose another name")
-        refuse_replacing_source(file, inputs)
-
-
-def refuse_replacing_source(file: str, inputs: Sequence[str | None]) -> None:
-    try:
-        storage.refuse_replacing_input(file, filter(None, inputs))
-    except StorageError:
-        # Last week's output may lie among the inputs, and the reader passes over it.
-        if not _is_own(file, storage.read_bytes(file)):
-            raise
-
-
-def _is_own(file: str, content: bytes) -> bool:
-    from hab_ray.config import Settings
-    from hab_ray.data.columns import Vocabulary
-    from hab_ray.data.grids import file_grids
-    from hab_ray.data.headers import is_own_result
-
-    if content.startswith(OWN_JSON) or OWN_PAGE in content[:1000]:
-        return True
-    try:
-        return any(map(is_own_result, file_grids(file, content, Vocabulary.of(Settings()))))
-    except DataError:
-        return False
+        refuse_replacing_data(file, inputs)

@@ -20,13 +20,10 @@ def serve(
     config: ConfigFile = None,
 ) -> None:
     """Serve the API and the bulletin, and follow the model and the files as they change."""
-    from hab_ray.cli.data import report_set_aside
-    from hab_ray.serving import server
+    from hab_ray.cli.check import report_set_aside
+    from hab_ray.serving.server import Server
 
-    with (
-        suppress(KeyboardInterrupt),
-        server.serve(model, files, host=host, port=port, config=config, report=typer.echo) as up,
-    ):
+    with suppress(KeyboardInterrupt), Server(model, files, host, port, config, typer.echo) as up:
         report_set_aside(up.release.snapshot.record)
         typer.echo(f"Serving at {up.url}/ (API docs: {up.url}/docs). Ctrl-C stops it.")
         up.wait()

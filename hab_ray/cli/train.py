@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 import typer
 
 from hab_ray.cli.options import ConfigFile, Files
-from hab_ray.cli.outputs import refuse_replacing_source
 
 
 def train(
@@ -32,17 +31,16 @@ def train(
 ) -> None:
     """Search, bootstrap, assemble and evaluate a model. The same command resumes a cut run."""
     from hab_ray import storage
-    from hab_ray.cli.data import report_set_aside
+    from hab_ray.cli.check import report_set_aside
     from hab_ray.cli.tables import print_held_out
     from hab_ray.config import Settings
     from hab_ray.data.dates import optional_day
+    from hab_ray.data.own_results import refuse_bad_folder
     from hab_ray.data.reading import read_record
     from hab_ray.training.run_folder import MODEL, TABLES_AND_PAGES
 
     settings = Settings().updated(config, preset=preset, pooling=pooling, seed=seed)
-    storage.refuse_vanishing(out)
-    for name in TABLES_AND_PAGES:
-        refuse_replacing_source(storage.join(out, name), files)
+    refuse_bad_folder(out, TABLES_AND_PAGES, files)
     record = read_record(files, settings, until=optional_day(until, "--until"))
     report_set_aside(record)
 

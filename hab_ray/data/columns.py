@@ -1,8 +1,9 @@
 """The one table of what a column can hold, and of the Korean and English headers for it."""
 
+import difflib
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hab_ray.config import Settings
@@ -132,6 +133,13 @@ def label(variable: str) -> tuple[str, str]:
     """A variable's name for people, in English and in Korean."""
     known = VARIABLES.get("cyanobacteria" if variable == "cells" else variable)
     return (known.english, known.korean) if known else (variable, variable)
+
+
+def nearest(wanted: str, names: Iterable[str]) -> str:
+    """A sentence that suggests the name which `wanted` may be a slip for, if there is one."""
+    spellings = {without_unit(name): name for name in names}
+    close = difflib.get_close_matches(fold(wanted), spellings, n=1, cutoff=0.75)
+    return f"Did you mean {spellings[close[0]]!r}? " if close else ""
 
 
 def without_unit(header: str) -> str:

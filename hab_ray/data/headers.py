@@ -4,20 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from hab_ray.data.columns import DAILY, ROLES, Vocabulary, fold, without_unit
+from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
 from hab_ray.data.grids import HEAD_ROWS, Grid
 from hab_ray.data.numbers import is_number
 from hab_ray.errors import DataError
 
 _DEEPEST_HEADER = 4
-# Columns that together mark a table of hab-ray's results: forecasts, EFI, scores, trials and fits.
-_OWN_RESULTS = (
-    {"origin", "horizon"},
-    {"referencedatetime", "prediction"},
-    {"horizon", "rmse"},
-    {"family", "loss"},
-    {"family", "seconds"},
-)
 
 
 @dataclass(frozen=True)
@@ -30,16 +22,6 @@ class Header:
     row: int
     first_data_row: int
     title: str
-
-
-def is_own_result(grid: Grid) -> bool:
-    if grid.sheet == "Columns":
-        # The forecast workbook explains its columns there. A user's own legend names no origin.
-        cells = {fold(cell) for column in grid.columns for cell in column.distinct}
-        if cells >= {"origin", "horizon"}:
-            return True
-    first_rows = [grid.header] if grid.header else map(grid.row, range(min(3, len(grid.widths))))
-    return any(marks <= set(map(fold, row)) for row in first_rows for marks in _OWN_RESULTS)
 
 
 def find_header(grid: Grid, vocabulary: Vocabulary, where: str) -> Header | None:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -12,7 +12,8 @@ from hab_ray.config import Config, Settings
 from hab_ray.data import limits
 from hab_ray.data.columns import Vocabulary
 from hab_ray.data.dates import KOREA, parse_dates, parse_day
-from hab_ray.data.grids import file_grids, frame_grid, text_of
+from hab_ray.data.formats import file_grids
+from hab_ray.data.grids import frame_grid, text_of
 from hab_ray.data.places import river_named
 from hab_ray.data.record import Station
 from hab_ray.data.safe_csv import csv_bytes
@@ -45,13 +46,16 @@ def pull(
     end: str | dt.date | None = None,
     url: str | None = None,
     config: Config = None,
-    progress: Callable[[int, int], object] = lambda done, total: None,
+    progress: bool = False,
 ) -> Pulled:
     """Fetch "nier" samples or "kma" weather into the CSV file `out`, keeping the rows it has.
 
     With no river or station, the file's own stations are topped up. The key is read from the
     environment variable DATA_GO_KR_KEY. The file is written only once every request has succeeded.
     """
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
     from hab_ray.data.portal import connect
     from hab_ray.data.services import SERVICES
 
@@ -75,11 +79,11 @@ def pull(
 
     queries = list(api.queries(firsts, last))
     items = []
-    with connect(url or api.url) as portal:
-        for done, query in enumerate(queries):
-            progress(done, len(queries))
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=Console(stderr=True), disable=not progress)
+    with connect(url or api.url) as portal, bar:
+        for query in bar.track(queries, description=f"Asking {service.upper()}"):
             items += portal.items(query, api.read)
-        progress(len(queries), len(queries))
         rows = [[portal.hide_key(text_of(item.get(f))) for f in api.fields] for item in items]
     new = _with_days(pd.DataFrame(rows, columns=api.fields, dtype="str"), date, service, settings)
     if new[_DAY].isna().any() or (new[place] == "").any():

@@ -6,20 +6,18 @@ import numpy as np
 import pandas as pd
 
 from hab_ray.config import Settings
-from hab_ray.data.columns import Vocabulary
+from hab_ray.data.columns import Vocabulary, nearest
+from hab_ray.data.limits import FULL_ROOM, Room
 from hab_ray.data.merging import STRAY_REASON, Placed, merge, refuse_long_span, strays
 from hab_ray.data.notes import Note, as_table, describe
-from hab_ray.data.overlay import overlay
 from hab_ray.data.panel import week_numbers
 from hab_ray.data.places import SITE, Directory, in_river_order, refuse_unlabelled_rivals
 from hab_ray.data.record import Record, Station
 from hab_ray.data.series import feed, series_names, unfed_note
-from hab_ray.data.sources import Sources, Upload, as_list, read_tables
+from hab_ray.data.sources import Sources, as_list, read_tables
 from hab_ray.data.stations import find_station
 from hab_ray.data.table import Table
 from hab_ray.errors import DataError
-
-__all__ = ["Sources", "Upload", "overlay", "read_record"]
 
 
 def read_record(
@@ -28,6 +26,7 @@ def read_record(
     *,
     until: pd.Timestamp | None = None,
     partial: bool = False,
+    room: Room = FULL_ROOM,
 ) -> Record:
     """The record in `sources`, as if they had been cut at the end of the day `until`.
 
@@ -37,7 +36,7 @@ def read_record(
     if len(listed) == 1 and isinstance(listed[0], Record):
         return listed[0] if until is None else listed[0].until(until)
     last_day = None if until is None else np.datetime64(pd.Timestamp(until).date())
-    tables, notes = read_tables(listed, settings, last_day)
+    tables, notes = read_tables(listed, settings, last_day, room)
     tables = _without_strays(tables, notes)
 
     sampled = [table for table in tables if table.samples]
@@ -147,8 +146,11 @@ def _why_no_count(
     if counted:
         cause = f"{where}: no usable {what}" + (f" on or before {until}" if until else "")
     elif tables:
+        column = settings.target.column
+        held = [name for table in tables for name in (*table.samples, *table.daily)]
+        hint = nearest(column, [*held, *(note.column for note in notes)])
         cause = (
-            f"{where}: no {what} column. Name it {settings.target.column!r}, or say which it is "
+            f"{where}: no {what} column. {hint}Name it {column!r}, or say which it is "
             "with the setting reading.columns"
         )
     else:

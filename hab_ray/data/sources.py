@@ -11,11 +11,14 @@ import pandas as pd
 from hab_ray import storage
 from hab_ray.config import Settings
 from hab_ray.data import limits
-from hab_ray.data.columns import Vocabulary
-from hab_ray.data.grids import HEAD_ROWS, Grid, file_grids, frame_grid
-from hab_ray.data.headers import find_header, is_own_result
+from hab_ray.data.columns import Vocabulary, nearest
+from hab_ray.data.formats import file_grids
+from hab_ray.data.grids import HEAD_ROWS, Grid, frame_grid
+from hab_ray.data.headers import find_header
+from hab_ray.data.limits import Room
 from hab_ray.data.notes import Note, printable
 from hab_ray.data.numbers import is_number
+from hab_ray.data.own_results import is_own_result
 from hab_ray.data.record import Record
 from hab_ray.data.rows import read_table
 from hab_ray.data.table import Table
@@ -45,12 +48,12 @@ def as_list(sources: Sources) -> list[Source]:
 
 
 def read_tables(
-    sources: list[Source], settings: Settings, until: np.datetime64 | None
+    sources: list[Source], settings: Settings, until: np.datetime64 | None, room: Room
 ) -> tuple[list[Table], list[Note]]:
     vocabulary = Vocabulary.of(settings)
     tables: list[Table] = []
     notes: list[Note] = []
-    for grids, in_folder in _files(sources, vocabulary, notes):
+    for grids, in_folder in _files(sources, vocabulary, room, notes):
         if any(map(is_own_result, grids)):
             if not in_folder:
                 notes.append(
@@ -68,20 +71,21 @@ def read_tables(
                 notes.append(Note(file=where, reason=_no_header(grid, vocabulary)))
         if len(tables) == before and not in_folder:
             raise DataError(f"{grids[0].file}: {_no_header(grids[0], vocabulary)}")
-        limits.refuse_above(limits.ROWS, sum(len(t.rows) for t in tables), "rows", "the input")
+        limits.refuse_above(room.rows, sum(len(t.rows) for t in tables), "rows", "the input")
     return tables, notes
 
 
 def _files(
-    sources: list[Source], vocabulary: Vocabulary, notes: list[Note]
+    sources: list[Source], vocabulary: Vocabulary, room: Room, notes: list[Note]
 ) -> Iterator[tuple[list[Grid], bool]]:
     """Each file's grids, and whether it merely lay in a folder."""
     seen: set[str] = set()
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame):
-            yield [frame_grid("frame" if len(sources) == 1 else f"frame {number}", source)], False
+            name = "frame" if len(sources) == 1 else f"frame {number}"
+            yield [frame_grid(name, source, room)], False
         elif isinstance(source, Upload):
-            yield file_grids(printable(source.name), source.content, vocabulary), False
+            yield file_grids(printable(source.name), source.content, vocabulary, room), False
         elif isinstance(source, str | Path):
             notes += _unread_folders(source, sources)
             for file in storage.list_files(source):
@@ -95,7 +99,8 @@ def _files(
                     notes.append(Note(file=shown, reason="not a CSV, Excel or Parquet file"))
                     continue
                 limits.refuse_above(limits.FILE_BYTES, file.size, "bytes", shown)
-                yield file_grids(shown, storage.read_bytes(file.location), vocabulary), in_folder
+                content = storage.read_bytes(file.location)
+                yield file_grids(shown, content, vocabulary, room), in_folder
         else:
             raise DataError(
                 f"cannot read a {type(source).__name__} here: give paths, URIs or pandas frames, "
@@ -128,5 +133,6 @@ def _no_header(grid: Grid, vocabulary: Vocabulary) -> str:
     )
     return (
         f"{missing} among {', '.join(map(repr, names[:12]))}. "
+        f"{nearest(vocabulary.target, names) if has_date else ''}"
         "The setting reading.columns can say what a column holds"
     )

@@ -9,8 +9,9 @@ from hab_ray.config import Config, Settings
 from hab_ray.data.columns import Vocabulary
 from hab_ray.data.dates import today
 from hab_ray.data.panel import daily_values, weekly_panel
-from hab_ray.data.reading import Sources, read_record
+from hab_ray.data.reading import read_record
 from hab_ray.data.record import Record, Station, from_log
+from hab_ray.data.sources import Sources
 from hab_ray.data.stations import BUILT_IN
 
 
@@ -28,10 +29,10 @@ class Summary:
     record: Record
 
 
-def check(sources: Sources, config: Config = None) -> Summary:
-    """Read the sources, and say what they hold and what was set aside."""
+def check(data: Sources, config: Config = None) -> Summary:
+    """Read the data, and say what they hold and what was set aside."""
     settings = Settings().updated(config)
-    record = read_record(sources, settings)
+    record = read_record(data, settings)
     panel = weekly_panel(record, settings.target)
     weeks = dict(iter(panel.groupby("station")))
     present = set(record.daily["series"].unique())

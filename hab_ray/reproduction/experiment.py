@@ -18,13 +18,12 @@ from hab_ray.evaluation.scores import compare
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.features.inputs import variable_of
 from hab_ray.forecasting.table import COMPARED
-from hab_ray.reproduction import published
+from hab_ray.reproduction import TABLES, published
 from hab_ray.reproduction.figures import correlation_figure, forecast_figure
 from hab_ray.training.pipeline import carry_out
 from hab_ray.training.plan import make_plan
 
 LABELS = {name: COMPARED.get(name, "final") for name in (*published.RESULTS, "persistence")}
-TABLES = ("results", "best_parameters", "correlation", "forecasts")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import ipaddress
 import os
 from urllib.parse import urlsplit
 
-from ray.serve.context import _get_global_client
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -26,12 +25,6 @@ def key_digest() -> bytes | None:
     if key and len(key) < SHORTEST_KEY:
         raise SettingsError(f"{KEY_VARIABLE} needs at least {SHORTEST_KEY} characters.")
     return hashlib.sha256(key.encode()).digest() if key else None
-
-
-def proxy_address() -> tuple[str, int] | None:
-    """Where the cluster's proxy really listens, whoever started it; None if Serve is not up."""
-    client = _get_global_client(raise_if_no_controller_running=False)
-    return (client.http_config.host or "", client.http_config.port) if client else None
 
 
 def is_loopback(host: str) -> bool:

@@ -6,11 +6,12 @@ import ray
 from fastapi import FastAPI
 from ray.serve.handle import DeploymentHandle
 
-from hab_ray.serving.access import proxy_address, refuse_exposure
+from hab_ray.serving.access import refuse_exposure
 from hab_ray.serving.batching import GraphLine
 from hab_ray.serving.ensemble import ModelRef
 from hab_ray.serving.forecaster import Forecaster
 from hab_ray.serving.metrics import report_freshness
+from hab_ray.serving.proxy import proxy_address
 from hab_ray.serving.release import Release
 from hab_ray.serving.replica_port import keep_to_the_nodes_address
 from hab_ray.serving.routes import make_app

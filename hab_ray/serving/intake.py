@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from hab_ray.data.reading import Upload
+from hab_ray.data.sources import Upload
 from hab_ray.errors import DataError
 from hab_ray.serving.replies import RETRY_AFTER
 from hab_ray.serving.samples import MOST_JSON_ROWS, Uploads

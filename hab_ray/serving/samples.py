@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
-from unittest.mock import patch
 
 import pandas as pd
 from pydantic import (
@@ -22,8 +21,10 @@ from hab_ray.config import Reading, Settings
 from hab_ray.data import limits
 from hab_ray.data.columns import VARIABLES, Vocabulary
 from hab_ray.data.notes import describe
-from hab_ray.data.reading import Upload, overlay, read_record
+from hab_ray.data.overlay import overlay
+from hab_ray.data.reading import read_record
 from hab_ray.data.record import Record
+from hab_ray.data.sources import Upload
 from hab_ray.data.stations import find_station
 from hab_ray.errors import DataError
 
@@ -32,7 +33,7 @@ MOST_JSON_ROWS = 50_000
 MOST_STATIONS = 200
 MOST_STATION_WEEKS = 200_000
 # A few packed kilobytes can hold millions of cells, so uploads get less room than files on disk.
-UPLOAD_LIMITS: dict[str, Any] = {"ROWS": 100_000, "CELLS": 1_500_000, "UNPACKED_BYTES": 80_000_000}
+UPLOAD_ROOM = limits.Room(rows=100_000, cells=1_500_000, unpacked_bytes=80_000_000)
 FAULTS_SHOWN = 5
 
 
@@ -105,9 +106,7 @@ def record_from_json(body: bytes, base: Record, settings: Settings) -> tuple[Rec
 
 def record_from_uploads(given: Uploads, base: Record, settings: Settings) -> Record:
     """Its `set_aside` holds what was not used. A bad count, date or row is refused unless asked."""
-    # The server's own files are read on the same thread as this, and so never under these limits.
-    with patch.multiple(limits, **UPLOAD_LIMITS):
-        own = read_record(given.files, settings, partial=not given.replace)
+    own = read_record(given.files, settings, partial=not given.replace, room=UPLOAD_ROOM)
     record = _placed(own, base, given.replace)
     vocabulary, notes = Vocabulary.of(settings), record.set_aside
     vital = {vocabulary.target, "date", "station"}

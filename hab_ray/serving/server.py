@@ -3,11 +3,10 @@
 import atexit
 import logging
 import os
-import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, Self
+from typing import Self
 from unittest.mock import patch
 
 import ray
@@ -22,36 +21,19 @@ from hab_ray.config import Config
 from hab_ray.data.sources import Sources
 from hab_ray.ensemble.archive import load_model
 from hab_ray.ensemble.model import Model
-from hab_ray.errors import ClusterError, HabRayError, SettingsError, StorageError
-from hab_ray.serving.access import key_digest, proxy_address, refuse_exposure
+from hab_ray.errors import ClusterError, HabRayError, StorageError
+from hab_ray.serving.access import key_digest, refuse_exposure
 from hab_ray.serving.feed import Watch, anchored, stamps_of
 from hab_ray.serving.graph import MOST_REPLICAS, graph
+from hab_ray.serving.proxy import free_port, running_proxy
 from hab_ray.serving.release import Release
 
 APPLICATION = "hab-ray"
 
-Report = Callable[[str], object]
-
-
-def serve(
-    model: Model | storage.Location,
-    data: Sources,
-    *,
-    host: str = "127.0.0.1",
-    port: int = 8000,
-    config: Config = None,
-    report: Report | None = None,
-) -> "Server":
-    """Start the API and the bulletin, and return once they answer at `.url`.
-
-    Stop them with `.stop()`, or use the result in a `with` block. A model or data given by path
-    or URI is followed as it changes, and `report` is told of each new model and each refused one.
-    Port 0 takes any free port. A host other than loopback needs a key in HAB_RAY_API_KEY.
-    """
-    return Server(model, data, host, port, config, report or (lambda _: None))
-
 
 class Server:
+    """Running once it is made. `report` is told of each new model, and of each refused one."""
+
     def __init__(
         self,
         model: Model | storage.Location,
@@ -59,7 +41,7 @@ class Server:
         host: str,
         port: int,
         config: Config,
-        report: Report,
+        report: Callable[[str], object] = lambda _: None,
     ) -> None:
         self._digest, self._config, self._report = key_digest(), config, report
         self._stopping = threading.Event()
@@ -67,7 +49,7 @@ class Server:
         refuse_exposure(host, self._digest)
         if not ray.is_initialized() and "RAY_ADDRESS" not in os.environ:
             # No proxy can be running, so a busy port is told without waiting for Ray.
-            _free_port(host, port)
+            free_port(host, port)
         location = None if isinstance(model, Model) else str(anchored(model))
         stamps = stamps_of([location]) if location else ()
         release = Release.of(model if isinstance(model, Model) else load_model(model), data, config)
@@ -77,7 +59,7 @@ class Server:
             # Serve at once. That loads numpy before Ray has limited its threads.
             with environment(RAY_preload_python_modules="ray.serve", OMP_NUM_THREADS="1"):
                 stack.enter_context(connect(release.settings))
-            host, port = stack.enter_context(_proxy(host, port))
+            host, port = stack.enter_context(running_proxy(host, port))
             refuse_exposure(host, self._digest)
             self._prefix = _free_prefix()
             stack.callback(ray_serve.delete, APPLICATION)
@@ -117,7 +99,7 @@ class Server:
         ray_serve.run_many([target], wait_for_applications_running=False)
         while not self._stopping.wait(0.2):
             # The public `serve.status()` costs a quarter of a second of CPU a call.
-            status = _controller().get_serve_status(APPLICATION)
+            status = _get_global_client().get_serve_status(APPLICATION)
             if status.app_status.status == "RUNNING":
                 self.release = release
                 return
@@ -174,45 +156,8 @@ def _try_out(release: Release) -> None:
         raise (error.cause if isinstance(error.cause, HabRayError) else error) from None
 
 
-@contextmanager
-def _proxy(host: str, port: int) -> Iterator[tuple[str, int]]:
-    """The address of the cluster's proxy: the one that is running, or else a new one."""
-    if running := proxy_address():
-        yield running
-        return
-    port = _free_port(host, port)
-    try:
-        ray_serve.start(
-            proxy_location="EveryNode",
-            http_options={"host": host, "port": port},
-            logging_config={"enable_access_log": False},
-        )
-        # Another driver may have started Serve a moment before us.
-        yield proxy_address() or (host, port)
-    finally:
-        if not ray_serve.status().applications:
-            ray_serve.shutdown()
-
-
-def _free_port(host: str, port: int) -> int:
-    # Serve binds with SO_REUSEPORT, and would silently share the port with another Serve.
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        with socket.create_server((host, port), family=family) as probe:
-            return probe.getsockname()[1]
-    except (OSError, OverflowError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
-        raise SettingsError(
-            f"Cannot listen on {build_address(host, port)}: {cause}. Choose another host or port."
-        ) from None
-
-
-def _controller() -> Any:
-    return _get_global_client()
-
-
 def _free_prefix() -> str:
-    applications = _controller().get_serve_details()["applications"]
+    applications = _get_global_client().get_serve_details()["applications"]
     if APPLICATION in applications:
         raise ClusterError(
             f"This cluster already serves an application named {APPLICATION}. Stop it first, "

@@ -6,7 +6,8 @@ import pandas as pd
 import xlsxwriter
 
 from hab_ray.config import Settings
-from hab_ray.data.reading import Upload, read_record
+from hab_ray.data.reading import read_record
+from hab_ray.data.sources import Upload
 
 OTHER_SCALE = {"unit": "mg/m3", "thresholds": {"high": 25}}
 DAYS = pd.date_range("2021-06-07", periods=12, freq="7D")

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from hab_ray.data.overlay import overlay
 from hab_ray.data.panel import daily_values
-from hab_ray.data.reading import overlay
 from hab_ray.data.simulation import simulate
 from hab_ray.errors import DataError
 from tests.data.tables import clean, counts, read, reasons

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from hab_ray.data.panel import daily_values
-from hab_ray.data.reading import Upload
+from hab_ray.data.sources import Upload
 from hab_ray.data.stations import BUILT_IN, find_station
 from hab_ray.errors import DataError
 from tests.data.tables import DAYS, counts, dam_export, portal_export, read, reasons

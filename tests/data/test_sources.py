@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hab_ray.config import Target
+from hab_ray.config import Settings, Target
 from hab_ray.data import limits
 from hab_ray.data.panel import weekly_panel
+from hab_ray.data.reading import read_record
 from hab_ray.data.safe_csv import csv_bytes
+from hab_ray.data.sources import Upload
 from hab_ray.data.summary import check
 from hab_ray.errors import DataError, HabRayError
 from tests.data.tables import (
@@ -113,7 +115,7 @@ def far_off_cell():
 @pytest.mark.parametrize(
     ("make", "limit"),
     [
-        (lambda: "date,cells\n" + "\n" * limits.ROWS, "rows"),
+        (lambda: "date,cells\n" + "\n" * limits.FULL_ROOM.rows, "rows"),
         (lambda: "date,cells" + "," * limits.COLUMNS, "columns"),
         (lambda: "date,cells\n" + "," * 10**6, "characters in a line"),
         (far_off_cell, "columns"),
@@ -132,10 +134,24 @@ def test_input_past_a_limit_is_refused(make, limit):
         read(make())
 
 
-def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1_000)
-    with pytest.raises(DataError, match="bytes unpacked"):
-        read(workbook({"a": [[1]]}))
+def test_a_workbook_that_unpacks_past_the_limit_is_refused():
+    file = Upload("a.xlsx", workbook({"a": [[1]]}))
+    with pytest.raises(DataError, match="1,000 bytes unpacked"):
+        read_record(file, Settings(), room=limits.Room(unpacked_bytes=1_000))
+
+
+@pytest.mark.parametrize(
+    ("header", "typed", "meant", "others"),
+    [
+        ("Biovolume", "biovolme", "Biovolume", {}),
+        ("Biovolume", "biovolme", "Biovolume", {"ph": 7}),
+        ("IEM_CHLA", "chlorophyl", "chlorophyll", {}),
+    ],
+)
+def test_a_mistyped_target_gets_a_suggestion(header, typed, meant, others):
+    table = pd.DataFrame({"date": ["2021-06-07"], header: 5, **others})
+    with pytest.raises(DataError, match=f"Did you mean '{meant}'"):
+        read(table, target={"column": typed, **OTHER_SCALE})
 
 
 def gives_a_panel_or_a_clear_error(*sources):

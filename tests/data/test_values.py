@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hab_ray.data.reading import Upload
 from hab_ray.data.simulation import simulate
+from hab_ray.data.sources import Upload
 from hab_ray.errors import DataError
 from tests.data.tables import clean, counts, read, reasons
 

@@ -4,7 +4,6 @@ import json
 import pandas as pd
 import pytest
 
-from hab_ray.data import limits
 from hab_ray.serving import intake
 from tests.serving.in_process import ingress
 from tests.serving.replies import NEXT_MONDAY, STATION, assert_agrees, means, what_if, with_count
@@ -126,7 +125,6 @@ def test_a_bad_upload_is_refused_by_row(api, content, named):
     reply = post(api, files={"file": ("mine.csv", content)})
     assert reply.status_code == 422
     assert named in reply.json()["detail"]
-    assert limits.ROWS > 100_001
 
 
 def test_a_small_file_that_unpacks_to_a_huge_table_is_refused(api):

@@ -17,10 +17,10 @@ import pandas as pd
 import psutil
 import pytest
 
+from hab_ray import serve
 from hab_ray.ensemble.archive import save_model
 from hab_ray.errors import SettingsError
 from hab_ray.serving.intake import MOST_POSTS
-from hab_ray.serving.server import serve
 from tests.processes import descendants, still_running, wait_until
 from tests.serving.replies import NEXT_MONDAY, assert_agrees, means, what_if, with_count
 from tests.serving.traffic import client_of, steady_load

@@ -1,0 +1,58 @@
+"""Telling hab-ray's own results from data: they are never read, and they alone are replaced."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from hab_ray import storage
+from hab_ray.config import Settings
+from hab_ray.data.columns import Vocabulary, fold
+from hab_ray.data.formats import file_grids
+from hab_ray.data.grids import Grid
+from hab_ray.errors import DataError, StorageError
+
+# How our own page and JSON begin.
+_OWN_PAGE = b'<meta name="generator" content="hab-ray">'
+_OWN_JSON = b'{\n  "model": {\n    "id": '
+# Columns that together mark a table of hab-ray's results: forecasts, EFI, scores, trials and fits.
+_OWN_RESULTS = (
+    {"origin", "horizon"},
+    {"referencedatetime", "prediction"},
+    {"horizon", "rmse"},
+    {"family", "loss"},
+    {"family", "seconds"},
+)
+
+
+def is_own_result(grid: Grid) -> bool:
+    if grid.sheet == "Columns":
+        # The forecast workbook explains its columns there. A user's own legend names no origin.
+        cells = {fold(cell) for column in grid.columns for cell in column.distinct}
+        if cells >= {"origin", "horizon"}:
+            return True
+    first_rows = [grid.header] if grid.header else map(grid.row, range(min(3, len(grid.widths))))
+    return any(marks <= set(map(fold, row)) for row in first_rows for marks in _OWN_RESULTS)
+
+
+def refuse_bad_folder(
+    out: storage.Location, names: Iterable[str], inputs: Sequence[object]
+) -> None:
+    """Raise before any work if files of these names in `out` would vanish, or replace data."""
+    storage.refuse_vanishing(out)
+    for name in names:
+        refuse_replacing_data(storage.join(out, name), inputs)
+
+
+def refuse_replacing_data(file: str, inputs: Sequence[object]) -> None:
+    """Raise if the output `file` is among the inputs, unless it is an earlier result of ours."""
+    locations = [source for source in inputs if isinstance(source, str | Path)]
+    if storage.is_among(file, locations) and not _is_own(file, storage.read_bytes(file)):
+        raise StorageError(f"{file}: this is an input, so choose another name for the output")
+
+
+def _is_own(file: str, content: bytes) -> bool:
+    if content.startswith(_OWN_JSON) or _OWN_PAGE in content[:1000]:
+        return True
+    try:
+        return any(map(is_own_result, file_grids(file, content, Vocabulary.of(Settings()))))
+    except DataError:
+        return False
