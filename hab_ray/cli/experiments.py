@@ -24,7 +24,7 @@ def demo(
     made = run_demo(out, config, progress=True)
     print_held_out(made.model)
     print()
-    print_outlook(made.outlook, made.today, "en", False, False)
+    print_outlook(made.outlook, made.today, None, "en", why=False, members=False)
     print(f"\nThe bulletin: {made.bulletin}")
     print(f"The report:   {storage.join(made.run, 'report.html')}")
     serve = ["hab-ray", "serve", storage.join(made.run, "model.hab"), made.data]

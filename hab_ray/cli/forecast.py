@@ -95,7 +95,7 @@ def forecast(
     # After --out, so that a forecast which could not be delivered is not logged as issued.
     if log:
         Log.open(log).add(outlook, today)
-    print_outlook(outlook, today, spoken, why, members)
+    print_outlook(outlook, today, None if day is None else day.date(), spoken, why, members)
     if out:
         print(say("terminal.wrote", file=printable(out))[spoken])
 

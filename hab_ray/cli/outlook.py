@@ -10,16 +10,16 @@ from hab_ray.config import Target
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.models import FAMILIES
 from hab_ray.pages import summary
-from hab_ray.pages.notices import data_age, in_words
+from hab_ray.pages.opening import opening_of
 from hab_ray.pages.rounding import amount, chance
-from hab_ray.pages.stations import EXPLAINED_HORIZON, StationOutlook, station_outlooks
+from hab_ray.pages.stations import EXPLAINED_HORIZON, StationOutlook
 from hab_ray.pages.text import Language, Text, full_day, join, say, short_day, unit_name
 
 WIDTH = 80
 
 
 def print_outlook(
-    outlook: Outlook, today: date, language: Language, why: bool, members: bool
+    outlook: Outlook, today: date, as_of: date | None, language: Language, why: bool, members: bool
 ) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = min(console.width, WIDTH)
@@ -28,11 +28,13 @@ def print_outlook(
         console.print(join(parts, between)[language], style=style)
 
     target = outlook.settings.target
-    stations = station_outlooks(outlook, today)
-    origin = say("page.origin", day=full_day(outlook.table["origin"].iloc[0]))
-    show(origin, data_age(max(s.last_sample for s in stations), today), between=". ")
+    opening = opening_of(outlook, today, as_of)
+    stations = opening.stations
+    show(say("page.origin", day=full_day(opening.origin)), opening.age, between=". ")
+    for _, words in opening.notices:
+        console.print(f"! {words[language]}", style="yellow")
     console.print()
-    show(summary.headline(stations), style="bold")
+    show(opening.headline, style="bold")
     points = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for point in summary.points(stations, target):
         points.add_row(point.label[language], join(point.lines, "\n")[language])
@@ -50,8 +52,6 @@ def print_outlook(
         show(say("terminal.members"))
         console.print(_members(outlook, stations, language))
     console.print()
-    for notice in outlook.notices(today):
-        console.print(f"! {in_words(notice, outlook)[language]}", style="yellow")
     show(say("page.unofficial"))
 
 

@@ -9,6 +9,7 @@ from hab_ray.config import HORIZONS
 from hab_ray.ensemble.model import Model, StationGroup
 from hab_ray.features import Inputs
 from hab_ray.forecasting.forecast import Question
+from hab_ray.forecasting.words import english
 from hab_ray.models import BOOSTERS, NETWORK
 
 EXPLAINING = (*BOOSTERS, NETWORK)
@@ -21,32 +22,7 @@ SLIGHT = 0.01
 FOCUSED = 1.25
 # Together these say how far the count is from what the time of year calls for.
 SEASONAL_PULL = ("own.latest", "own.rank", "river.zeros_in_year", "water.water_temp")
-
-TOPICS = {
-    "own": "the station's recent counts",
-    "season": "the time of year",
-    "upstream": "counts upstream",
-    "river": "counts at the other stations",
-    "water": "the water readings",
-    "daily": "recent rain and flow",
-}
-# What the record shows of a topic. Where it shows nothing notable, the topic's own name stands.
-WORDS = TOPICS | {
-    "own_above": "the latest count is above those of recent weeks",
-    "own_below": "the latest count is below those of recent weeks",
-    "season_higher": "counts are usually higher by then",
-    "season_lower": "counts are usually lower by then",
-    "upstream_rising": "counts upstream are rising",
-    "upstream_falling": "counts upstream are falling",
-    "upstream_higher": "counts upstream are higher",
-    "upstream_lower": "counts upstream are lower",
-    "river_rising": "counts across the stations are rising",
-    "river_falling": "counts across the stations are falling",
-    "river_higher": "counts at the other stations are higher",
-    "river_lower": "counts at the other stations are lower",
-    "water_warmer": "the water is warmer than usual",
-    "water_cooler": "the water is cooler than usual",
-}
+TOPICS = ("own", "season", "upstream", "river", "water", "daily")
 
 
 def topic_of(column: str) -> str:
@@ -71,14 +47,13 @@ def drivers_from(
     """Up to three rows per station and horizon, the strongest first.
 
     `effect` is how far the driver moves the log count from the latest one (with the paper's
-    recipe, from the average forecast), and `share` is its
-    part of all such moves. What the boosters do not account for counts as one more move, so
-    `explained`, the sum of the shares shown, is of the whole forecast. The network paid most
-    attention, `attention` of 1, to the week `attention_weeks_ago`, which is NaN if it weighed the
-    weeks about evenly.
+    recipe, from the average forecast), and `share` is its part of all such moves. What the
+    boosters do not account for counts as one more move, so `explained`, the sum of the shares
+    shown, is of the whole forecast. The network paid most attention to the week
+    `attention_weeks_ago`, which is NaN if it weighed the weeks about evenly.
     """
-    noun = "count" if question.settings.target.column == "cells" else "value"
-    words = {key: phrase.replace("count", noun) for key, phrase in WORDS.items()}
+    values = "counts" if question.settings.target.column == "cells" else "values"
+    words = {key: phrase.format(values=values) for key, phrase in english("driver").items()}
     rows = []
     for index, inputs in question.inputs.items():
         blend = groups[index].combiner.blend
@@ -99,11 +74,9 @@ def drivers_from(
                 key = _phrase(topic, moves[topic], inputs, row, step)
                 move = (key, words[key], moves[topic], abs(moves[topic]) / whole, explained)
                 focus = _focus(attention[row])
-                rows.append((str(inputs.station[row]), HORIZONS[step], topic, *move, *focus))
-    columns = "station horizon topic phrase words effect share explained"
-    return pd.DataFrame(rows, columns=[*columns.split(), "attention_weeks_ago", "attention"]).round(
-        3
-    )
+                rows.append((str(inputs.station[row]), HORIZONS[step], topic, *move, focus))
+    columns = "station horizon topic phrase words effect share explained attention_weeks_ago"
+    return pd.DataFrame(rows, columns=columns.split()).round(3)
 
 
 def with_drivers(table: pd.DataFrame, drivers: pd.DataFrame) -> pd.DataFrame:
@@ -121,9 +94,9 @@ def with_drivers(table: pd.DataFrame, drivers: pd.DataFrame) -> pd.DataFrame:
     return table.merge(summary, "left", ["station", "horizon"])
 
 
-def _focus(weights: np.ndarray) -> tuple[float, float]:
+def _focus(weights: np.ndarray) -> float:
     even = weights.max() < FOCUSED / len(weights)
-    return np.nan if even else float(weights.argmax()), float(weights.max())
+    return np.nan if even else float(weights.argmax())
 
 
 def _by_topic(by_column: np.ndarray, boosted: np.ndarray, inputs: Inputs) -> dict[str, np.ndarray]:

@@ -8,24 +8,13 @@ import pandas as pd
 from hab_ray.data.columns import label
 from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Manifest
+from hab_ray.forecasting.words import english
 
 # Results take a few days to arrive, so a weekly feed is late once it is two weeks old.
 STALE_DAYS = 14
 OLD_MODEL_DAYS = 365
 
-TEXTS = {
-    "simulated": "Simulated data: this is not a real river.",
-    "simulated_model": "The model was trained on simulated data, not on these stations.",
-    "old_data": "The newest count is from {detail}, more than two weeks ago.",
-    "stale_count": "No count in the origin week at {stations}; an older one was used.",
-    "missing_input": "No recent {detail} at {stations}; an average value stood in.",
-    "earlier_years": "No earlier year shows the usual level for these weeks at {stations}.",
-    "neighbours": "No neighbouring station has a recent count for {stations}.",
-    "training": "The model was not trained on {stations}, so its skill there is unknown.",
-    "no_forecast": "No forecast for {stations}: it has no count, or no members of its own.",
-    "unverified": "Weeks {detail} ahead are unverified: too few samples were that far apart.",
-    "old_model": "The model was trained until {detail}, over a year ago. Train it again.",
-}
+TEXTS = english("notice")
 
 
 @dataclass(frozen=True)
@@ -49,7 +38,7 @@ def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date
             return
         unique = tuple(dict.fromkeys(stations or ()))
         everywhere = len(unique) == len(names) > 1
-        listed = "any station" if everywhere else ", ".join(names[code] for code in unique)
+        listed = TEXTS["everywhere"] if everywhere else ", ".join(names[code] for code in unique)
         shown = label(detail)[0] if kind == "missing_input" else detail
         found.append(
             Notice(kind, TEXTS[kind].format(stations=listed, detail=shown), unique, detail)

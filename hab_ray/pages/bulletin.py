@@ -8,9 +8,9 @@ from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.pages import history, summary, verdict
 from hab_ray.pages.fans import fan_charts
-from hab_ray.pages.notices import data_age, in_words
+from hab_ray.pages.opening import opening_of
 from hab_ray.pages.page import render
-from hab_ray.pages.stations import EXPLAINED_HORIZON, levels_of, station_outlooks
+from hab_ray.pages.stations import EXPLAINED_HORIZON, levels_of
 from hab_ray.pages.text import (
     Language,
     Text,
@@ -21,9 +21,6 @@ from hab_ray.pages.text import (
     target_name,
     unit_name,
 )
-
-# `--as-of` a day of the last week is how a week without samples is forecast; it is no replay.
-REPLAY_DAYS = 7
 
 
 def bulletin(
@@ -41,36 +38,27 @@ def bulletin(
     `model.table("held_out")`, from which the model's record is shown.
     """
     target, trained = outlook.settings.target, outlook.manifest.settings
-    read_on = as_of if as_of and (today - as_of).days >= REPLAY_DAYS else today
-    stations = station_outlooks(outlook, read_on)
-    notices = [(notice.kind, in_words(notice, outlook)) for notice in outlook.notices(read_on)]
-    if read_on != today:
-        notices.insert(0, ("replay", say("page.replay", day=full_day(read_on))))
+    opening = opening_of(outlook, today, as_of)
+    stations = opening.stations
     recent = history.recent_forecasts(past, outlook)
     changes = [] if recent is None else history.changes(recent, stations)
-    origin = outlook.table["origin"].iloc[0].date()
     rivers = list(dict.fromkeys(station.river for station in stations))
     name = _name(outlook, rivers)
     return render(
         "bulletin",
-        join([name, full_day(origin)], " · "),
+        join([name, full_day(opening.origin)], " · "),
         language,
         name=name,
-        origin=origin,
-        current=read_on == today and not stations[0].weeks[0].passed,
+        **vars(opening),
         today=today,
-        age=data_age(max(station.last_sample for station in stations), today),
         manifest=outlook.manifest,
         simulated=outlook.record.simulated,
         target=target,
         unit=unit_name(target),
         levels=levels_of(target),
-        notices=notices,
-        headline=summary.headline(stations),
         points=summary.points(stations, target),
         rivers=rivers,
         ordered=len(stations) > 1 and all(s.order is not None for s in outlook.record.stations),
-        stations=stations,
         explained=None if outlook.drivers is None else EXPLAINED_HORIZON,
         changes=changes,
         change_sentences=history.change_sentences(changes) if changes else [],

@@ -42,11 +42,6 @@ def in_words(notice: Notice, outlook: Outlook) -> Text:
     )
 
 
-def data_age(newest: date, today: date) -> Text:
-    days = max((today - newest).days, 0)
-    return say("page.data_age" if days else "page.data_today", day=full_day(newest), n=days)
-
-
 def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
     """What to know before trusting the scores of many origins' forecasts."""
     found = []

@@ -8,7 +8,7 @@ from hab_ray.config import Target
 from hab_ray.forecasting.alerts import level_names
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.forecasting.table import chance_column
-from hab_ray.pages.text import WORDS, Text, as_given, level_name, say, station_name, values_name
+from hab_ray.pages.text import Text, level_name, say, station_name, values_name
 
 LIKELY = 0.5
 POSSIBLE = 0.2
@@ -126,8 +126,7 @@ def _reasons(outlook: Outlook) -> dict[str, list[Reason]]:
     values = values_name(outlook.settings.target)
     for row in [] if outlook.drivers is None else outlook.drivers.to_dict("records"):
         if row["horizon"] == EXPLAINED_HORIZON and abs(row["effect"]) >= LEAST_EFFECT:
-            key = f"driver.{row['phrase']}"
-            words = say(key, values=values) if key in WORDS else as_given(row["words"])
+            words = say(f"driver.{row['phrase']}", values=values)
             reason = Reason(words, row["effect"] > 0, row["share"])
             reasons.setdefault(row["station"], []).append(reason)
     return reasons

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 
 from hab_ray.config import Target
 from hab_ray.pages.rounding import amount, chance
 from hab_ray.pages.stations import LIKELY, POSSIBLE, StationOutlook, Week, levels_of
-from hab_ray.pages.text import Text, day, join, say, unit_name
+from hab_ray.pages.text import Text, day, full_day, join, say, unit_name
 
 # A longer list is no longer a sentence, and the table has every station.
 MOST_NAMED = 12
@@ -21,18 +22,25 @@ class Point:
     lines: list[Text]
 
 
-def headline(stations: list[StationOutlook]) -> Text:
+def headline(stations: list[StationOutlook], past: date | None = None) -> Text:
+    """Of the present, or else of the week that began on the Monday `past`."""
+
+    def told(key: str, **values: object) -> Text:
+        if past:
+            return say(f"past_headline.{key}", day=full_day(past), **values)
+        return say(f"headline.{key}", **values)
+
     alerted = [station for station in stations if station.level.number]
     heading = _heading(stations)
     if len(stations) == 1:
         state = "alerted" if alerted else "heading" if heading else "quiet"
-        return say(f"headline.only_{state}", name=stations[0].name, level=stations[0].level.name)
+        return told(f"only_{state}", name=stations[0].name, level=stations[0].level.name)
     if len(alerted) == len(stations):
-        return say("headline.all", n=len(stations))
+        return told("all", n=len(stations))
     if not alerted:
-        return say("headline.heading" if heading else "headline.quiet", n=len(heading))
-    now = say("headline.some", n=len(alerted), total=len(stations))
-    return join([now, say("headline.more" if heading else "headline.no_more", n=len(heading))], " ")
+        return told("heading" if heading else "quiet", n=len(heading))
+    now = told("some", n=len(alerted), total=len(stations))
+    return join([now, told("more" if heading else "no_more", n=len(heading))], " ")
 
 
 def points(stations: list[StationOutlook], target: Target) -> list[Point]:

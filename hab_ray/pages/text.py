@@ -14,6 +14,7 @@ from hab_ray.data.columns import label
 from hab_ray.data.notes import printable
 from hab_ray.data.record import Station
 from hab_ray.data.stations import RIVERS_KO
+from hab_ray.forecasting.words import SECTIONS
 
 Language = Literal["en", "ko"]
 
@@ -37,11 +38,15 @@ class Text:
         return Markup('<span lang="en">{}</span><span lang="ko">{}</span>').format(self.en, self.ko)
 
 
-WORDS = {
-    f"{section}.{key}": Text(*both)
+_FILES = [
+    tomllib.loads(file.read_text(encoding="utf-8"))
     for file in resources.files(__package__).joinpath("words").iterdir()
     if file.name.endswith(".toml")
-    for section, entries in tomllib.loads(file.read_text(encoding="utf-8")).items()
+]
+WORDS = {
+    f"{section}.{key}": Text(*both)
+    for sections in (SECTIONS, *_FILES)
+    for section, entries in sections.items()
     for key, both in entries.items()
 }
 

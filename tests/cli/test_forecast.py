@@ -46,6 +46,15 @@ def test_the_terminal_table_fits_80_columns_and_lines_up(run, language):
     assert any(line.startswith(("! Simulated data", "! 모의 자료")) for line in lines)
 
 
+def test_an_old_record_and_a_replay_say_so_before_a_headline_in_the_past_tense(run):
+    old = " ".join(run("forecast").split())
+    assert old.index("more than two weeks ago") < old.index("In the week of 12 Aug 2024, ")
+    assert "A replay" not in old
+    replay = " ".join(run("forecast", "--as-of", "2024-07-14").split())
+    assert replay.index("A replay") < replay.index("In the week of 8 Jul 2024, ")
+    assert "more than two weeks ago" not in replay
+
+
 def test_a_hostile_name_is_printed_as_it_is(run, river_frames, folder):
     samples = river_frames[0]
     names = dict(

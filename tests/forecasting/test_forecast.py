@@ -42,7 +42,7 @@ def test_a_week_with_no_count_is_still_the_origin(river_model, river_frames):
     table = hab_ray.forecast(river_model, [flood, rain], as_of="2023-07-26")
     assert set(table["origin"]) == {pd.Timestamp("2023-07-24")}
     assert (table["count_age_weeks"] >= 2).all()
-    assert "No count in the origin week" in said(table)
+    assert "The origin week has no result" in said(table)
 
 
 @pytest.mark.parametrize("last_rain", [None, "2024-05-01"])
@@ -53,7 +53,7 @@ def test_absent_rain_is_named_and_is_not_dry_weather(river_model, river_frames, 
     dry = hab_ray.forecast(river_model, [samples, rain.assign(rain_mm=0.0)])
     assert set(table["lacked"]) == {"rain_mm"}
     assert set(dry["lacked"]) == {""}
-    assert "No recent rain" in said(table)
+    assert "no recent rain" in said(table)
     assert (table["mean"] - dry["mean"]).abs().max() > 0.02
 
 
@@ -63,7 +63,7 @@ def test_an_unknown_station_with_a_few_counts_gets_a_forecast_that_says_so(river
         river_model, pd.DataFrame({"station": "Pond", "date": weeks, "cells": 8000})
     )
     assert {"training", "earlier_years", "neighbours"} <= set(table["lacked"][0].split())
-    assert "not trained on Pond" in said(table)
+    assert "did not include Pond" in said(table)
     assert 300 < table["cells"][0] < 100_000
 
 

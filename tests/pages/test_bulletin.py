@@ -171,6 +171,7 @@ def test_old_data_is_never_shown_as_now(visit, outlook):
     page = visit(bulletin(outlook, date(2024, 7, 30)))
     assert "more than two weeks ago" in page.inner_text(".notices")
     assert page.locator("#river .passed").count() == 2
+    assert page.inner_text(".headline").startswith("In the week of 8 Jul 2024, ")
     assert "Now" not in page.inner_text("#river thead")
     assert "no forecast from last week" in page.inner_text("#changes")
 

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hab_ray.config import THRESHOLD_SETS, Target
-from hab_ray.forecasting import drivers, notices
 from hab_ray.pages.rounding import amount, chance
 from hab_ray.pages.text import WORDS, as_given, say
 
@@ -15,10 +14,14 @@ def fields(text):
     return {name for _, name, _, _ in Formatter().parse(text) if name}
 
 
-def test_every_notice_driver_and_level_has_words():
-    levels = {level for thresholds in THRESHOLD_SETS.values() for level in thresholds}
-    keys = {"notice": notices.TEXTS, "driver": drivers.WORDS, "level": levels}
-    assert {f"{section}.{key}" for section in keys for key in keys[section]} <= set(WORDS)
+def test_every_built_in_level_has_words():
+    assert {f"level.{level}" for levels in THRESHOLD_SETS.values() for level in levels} <= set(
+        WORDS
+    )
+
+
+def test_every_headline_has_a_past_tense():
+    assert {f"past_{key}" for key in WORDS if key.startswith("headline.")} <= set(WORDS)
 
 
 def test_every_sentence_has_both_languages_with_the_same_facts():

@@ -1,18 +1,16 @@
-"""The one place that starts or joins Ray."""
+"""A Ray for one command: on loopback, calling no other address, and leaving nothing behind.
 
-import logging
+`ray.init` has no option for much of that, so this reaches into Ray. pyproject.toml therefore holds
+Ray to one minor version, and tests/test_cluster.py traces every address that is called.
+"""
+
 import os
 import secrets
-import signal
-import socket
 import subprocess
 import sys
 import tempfile
-import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,13 +24,11 @@ from ray._private.node import Node
 from ray._private.utils import get_num_cpus
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-import hab_ray
+from hab_ray.cluster.driver import environment, init_ray, signals_as_exits
 from hab_ray.config import Settings
-from hab_ray.errors import ClusterError
 
 # Ray puts sockets below its folder, and a socket's path has at most 103 bytes on macOS.
 LONGEST_TEMPORARY_ROOT = 10
-ENDING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 # A killed driver cannot tidy up: Ray's agents would outlive it by a minute, its folder for good.
 SWEEPER = """
 import contextlib, shutil, sys, psutil
@@ -46,76 +42,11 @@ shutil.rmtree(sys.argv[1], ignore_errors=True)
 """
 
 
-@dataclass(frozen=True)
-class Cluster:
-    # A private Ray is this machine alone, and no worker will ever join it.
-    private: bool
-
-
 @contextmanager
-def connect(settings: Settings) -> Iterator[Cluster]:
-    """Have a Ray for the length of the block, and leave everything as it was found.
-
-    That is the caller's own, after `ray.init`; or else the cluster that RAY_ADDRESS names, as it
-    does in a job; or else a private one on loopback. With the last two, SIGTERM and SIGHUP raise
-    SystemExit inside the block, so that it can tidy up.
-    """
-    address = os.environ.get("RAY_ADDRESS")
-    with _quiet():
-        if ray.is_initialized():
-            yield Cluster(private=False)
-        elif address and address != "local":
-            with _joined(address):
-                yield Cluster(private=False)
-        else:
-            with _private(settings):
-                yield Cluster(private=True)
-
-
-@contextmanager
-def environment(**values: str) -> Iterator[None]:
-    """Set environment variables for the length of the block. Ray has no other way in for many."""
-    before = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-
-
-@contextmanager
-def _joined(address: str) -> Iterator[None]:
-    if "://" in address:
-        raise ClusterError(
-            f"RAY_ADDRESS is {address}, which takes jobs or clients. Use `ray job submit`, "
-            "or set it to the head's host:port, or unset it to run on this machine."
-        )
-    host, _, port = address.rpartition(":")
-    if port.isdigit():
-        # Ray itself retries a dead address for minutes.
-        try:
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-        except (OSError, OverflowError) as error:
-            raise ClusterError(f"no Ray answers at RAY_ADDRESS={address}: {error}") from None
-    # Workers must run this very code. A job's own runtime environment sees to that.
-    in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-    with _signals_as_exits():
-        try:
-            _init(address=address, runtime_env=None if in_job else {"py_modules": [hab_ray]})
-            yield
-        finally:
-            ray.shutdown()
-
-
-@contextmanager
-def _private(settings: Settings) -> Iterator[None]:
+def private_ray(settings: Settings) -> Iterator[None]:
     root = get_default_system_temp_dir()
     with ExitStack() as stack:
-        stack.enter_context(_signals_as_exits())
+        stack.enter_context(signals_as_exits())
         folder = stack.enter_context(
             tempfile.TemporaryDirectory(
                 prefix="hab-",
@@ -143,7 +74,7 @@ def _private(settings: Settings) -> Iterator[None]:
         # driver would wait for them instead of tidying up.
         apart = partial(services.ConsolePopen, start_new_session=True)
         with patch.multiple(Node, **unwanted), patch.object(services, "ConsolePopen", apart):
-            _init(
+            init_ray(
                 address="local",
                 num_cpus=min(_usable_cpus(), settings.max_cpus or sys.maxsize),
                 num_gpus=0 if settings.gpu == "off" else None,
@@ -178,18 +109,6 @@ def _usable_cpus() -> int:
     # Ray knows a container's quota, but not what `taskset` or a batch scheduler allows.
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else sys.maxsize
     return max(1, min(allowed, int(get_num_cpus())))
-
-
-def _init(**options: Any) -> None:
-    on_terminate = signal.getsignal(signal.SIGTERM)
-    try:
-        # Ray would leave `breakpoint()` pointing at its own debugger.
-        with environment(PYTHONBREAKPOINT=os.environ.get("PYTHONBREAKPOINT", "")):
-            ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
-    except Exception as error:
-        raise ClusterError(f"cannot start or join Ray: {error}") from error
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _processes_of(folder: str) -> list[psutil.Process]:
@@ -229,41 +148,3 @@ def _token(folder: Path) -> Iterator[None]:
             yield
     finally:
         tokens.reset_cache()
-
-
-@contextmanager
-def _signals_as_exits() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = {number: signal.getsignal(number) for number in ENDING_SIGNALS}
-
-    def leave(number: int, _: object) -> None:
-        # A closing terminal sends SIGHUP twice, and the second must not cut the clean-up short.
-        signal.signal(number, signal.SIG_IGN)
-        raise SystemExit(128 + number)
-
-    for number, handler in before.items():
-        # A handler of the caller's stays, and so does nohup's choice to ignore SIGHUP.
-        if handler == signal.SIG_DFL:
-            signal.signal(number, leave)
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    logger = logging.getLogger("ray")
-    level, propagate, handlers = logger.level, logger.propagate, logger.handlers
-    logger.setLevel(logging.CRITICAL)
-    logger.handlers = [logging.NullHandler()]
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"ray\.")
-            yield
-    finally:
-        logger.setLevel(level)
-        logger.propagate, logger.handlers = propagate, handlers
