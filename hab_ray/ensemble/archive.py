@@ -4,32 +4,51 @@ import io
 import json
 import zipfile
 import zlib
-
-from pydantic import ValidationError
+from collections.abc import Collection, Mapping
+from typing import Any, get_args
 
 from hab_ray import storage
-from hab_ray.ensemble.model import FORMAT, Manifest, Model, member_folder
+from hab_ray.ensemble.json_limits import refuse_sprawling
+from hab_ray.ensemble.model import (
+    FORMAT,
+    Manifest,
+    Model,
+    TableName,
+    member_folder,
+    sound,
+    table_file,
+)
 from hab_ray.errors import ModelError
 from hab_ray.models import FAMILIES
+from hab_ray.models.checks import require
 
 MANIFEST = "manifest.json"
 MOST_BYTES = 2 << 30
 MOST_FILES = 100_000
 MOST_MANIFEST_BYTES = 16 << 20
+MOST_SEEDS = 50
 # Real archives pack about four to one, so only small ones may unpack to far more than that.
 MOST_PACKING = 30
-SMALL_BYTES = 256 << 20
+SMALL_BYTES = 64 << 20
+# Two bytes of text can be a value that takes a hundred once parsed. Past a few, an archive may hold
+# one for each of its own bytes, which is about four times what real ones do.
+FEW_VALUES = 1_500_000
+MOST_VALUES_IN_A_FILE = 30_000_000
+VALUE_MARKS = b",[{ \n"
+ENTRY_MARK = b"PK\x01\x02"
 
 
 def pack(model: Model) -> bytes:
     files = {MANIFEST: model.manifest.model_dump_json().encode(), **model.files}
-    if sum(map(len, files.values())) > MOST_BYTES or len(files) > MOST_FILES:
-        raise ModelError("The model is too large for one archive; train fewer stations at a time.")
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
-    return packed.getvalue()
+    # A model that packs too well to be opened again is stored as it is.
+    for method in (zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, content in files.items():
+                archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
+        if _sizes_fit(archive, packed.tell()) and _values_fit(files, packed.tell()):
+            return packed.getvalue()
+    raise ModelError("The model is too large for one archive; train fewer stations at a time.")
 
 
 def save_model(model: Model, location: storage.Location) -> None:
@@ -47,46 +66,63 @@ def load_model(location: storage.Location) -> Model:
 
 
 def unpack(packed: bytes, source: str) -> Model:
+    """The model in an archive. Its members and tables are checked as they are first used."""
     try:
-        with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-            _refuse_oversized(archive, len(packed), source)
-            manifest = _manifest(_read(archive, MANIFEST), source)
-            files = {name: _read(archive, name) for name in archive.namelist() if name != MANIFEST}
+        files = _unzip(packed, source)
+        fields = json.loads(files.pop(MANIFEST))
     except KeyError:
         raise ModelError(f"{source} is not a hab-ray model: it has no manifest.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise ModelError(
-            f"{source} is not a hab-ray model, or is cut short or damaged ({error})."
+            f"{source} is not a hab-ray model, or is cut short or damaged ({error!s:.300})."
         ) from None
-    folders = {name.rpartition("/")[0] for name in files}
-    for group in range(len(manifest.groups)):
-        for family in FAMILIES:
-            if member_folder(group, family, 0) not in folders:
-                raise ModelError(f"{source} is damaged: it has no {family} member.")
+    manifest = _manifest(fields, source)
+    with sound(source, "its files"):
+        _check_names(files, len(manifest.groups))
     return Model(manifest, files, source)
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+def _unzip(packed: bytes, source: str) -> dict[str, bytes]:
+    oversized = ModelError(f"{source} is not a hab-ray model: it unpacks to more than a model can.")
+    # Opening a zip lists every entry, however many. Twice, since packed bytes may look like one.
+    if packed.count(ENTRY_MARK) > 2 * MOST_FILES:
+        raise oversized
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        if not _sizes_fit(archive, len(packed)):
+            raise oversized
+        entries = archive.infolist()
+        if any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in entries):
+            raise ModelError(f"{source} is not a hab-ray model: it is packed in another way.")
+        files = {entry.filename: _read(archive, entry) for entry in entries}
+    if not _values_fit(files, len(packed)):
+        raise oversized
+    return files
+
+
+def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
     # Asking for the declared size bounds the memory, whatever the stream really holds.
-    with archive.open(name) as file:
-        return file.read(archive.getinfo(name).file_size + 1)
+    with archive.open(entry) as file:
+        return file.read(entry.file_size + 1)
 
 
-def _refuse_oversized(archive: zipfile.ZipFile, packed_size: int, source: str) -> None:
+def _sizes_fit(archive: zipfile.ZipFile, packed_size: int) -> bool:
     entries = archive.infolist()
     allowed = min(MOST_BYTES, max(SMALL_BYTES, MOST_PACKING * packed_size))
-    if (
-        len(entries) > MOST_FILES
-        or sum(entry.file_size for entry in entries) > allowed
-        or archive.getinfo(MANIFEST).file_size > MOST_MANIFEST_BYTES
-    ):
-        raise ModelError(f"{source} is not a hab-ray model: it unpacks to more than a model can.")
-    if any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in entries):
-        raise ModelError(f"{source} is not a hab-ray model: it is packed in another way.")
+    return (
+        len(entries) <= MOST_FILES
+        and sum(entry.file_size for entry in entries) <= allowed
+        and sum(entry.compress_size for entry in entries) <= packed_size <= MOST_BYTES
+        and archive.getinfo(MANIFEST).file_size <= MOST_MANIFEST_BYTES
+    )
 
 
-def _manifest(text: bytes, source: str) -> Manifest:
-    fields = json.loads(text)
+def _values_fit(files: Mapping[str, bytes], packed_size: int) -> bool:
+    texts = [content for name, content in files.items() if name.endswith((".json", ".txt"))]
+    counts = [len(text) - len(text.translate(None, VALUE_MARKS)) for text in texts]
+    return sum(counts) <= max(FEW_VALUES, packed_size) and max(counts) <= MOST_VALUES_IN_A_FILE
+
+
+def _manifest(fields: Any, source: str) -> Manifest:
     if not isinstance(fields, dict) or fields.get("product") != "hab-ray":
         raise ModelError(f"{source} is not a hab-ray model: its manifest is another program's.")
     if isinstance(found := fields.get("format"), int) and found > FORMAT:
@@ -94,9 +130,20 @@ def _manifest(text: bytes, source: str) -> Manifest:
             f"{source} has format {found}, and this hab-ray reads up to format {FORMAT}. "
             "Upgrade hab-ray to open it."
         )
-    try:
+    with sound(source, "manifest"):
+        refuse_sprawling(fields | {"groups": None})
+        for group in fields["groups"]:
+            refuse_sprawling(group | {"guide": None})
         return Manifest.model_validate(fields)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise ModelError(f"{source} is damaged: manifest, {where}: {fault['msg']}") from None
+
+
+def _check_names(names: Collection[str], groups: int) -> None:
+    folders = {name.rpartition("/")[0] for name in names}
+    known = set()
+    for group in range(groups):
+        for family in FAMILIES:
+            require(member_folder(group, family, 0) in folders, f"there is no {family} member")
+            known |= {member_folder(group, family, seed) for seed in range(MOST_SEEDS)} & folders
+    tables = set(map(table_file, get_args(TableName)))
+    for name in names:
+        require(name in tables or name.rpartition("/")[0] in known, f"{name!r} is not a model's")

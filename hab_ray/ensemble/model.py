@@ -1,29 +1,35 @@
 """A trained model: its manifest, its tables, and its members, which load on first use."""
 
 import base64
-import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
-from safetensors.numpy import load, save
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from safetensors.numpy import save
 
 from hab_ray.config import HORIZONS, Config, Settings
 from hab_ray.data.record import Station
 from hab_ray.ensemble.combiner import Combiner
+from hab_ray.ensemble.spread import WIDTHS
+from hab_ray.ensemble.tables import HIGHEST_LOG, read_table
 from hab_ray.errors import ModelError, SettingsError
 from hab_ray.features import Inputs
-from hab_ray.models import FAMILIES
-from hab_ray.models.base import Explains, Files, Member, pool
+from hab_ray.models import BOOSTERS, FAMILIES
+from hab_ray.models.base import DRAWS, Explains, Files, Member, pool
+from hab_ray.models.checks import require
+from hab_ray.models.checks.tensors import read_tensors
 from hab_ray.models.drift import with_drift
 from hab_ray.models.guide import Guide
 
 FORMAT = 1
+MOST_GROUP_COLUMNS = 1000
+# Listing faults takes memory, and a file can hold one in every value.
+MOST_FAULTS_LISTED = 100
 
 TableName = Literal["held_out", "folds", "trials", "importance", "attention"]
 
@@ -35,9 +41,9 @@ class StationGroup(BaseModel):
 
     name: str
     stations: tuple[str, ...]
-    columns: tuple[str, ...]
+    columns: tuple[str, ...] = Field(max_length=MOST_GROUP_COLUMNS)
     # The water readings and daily series among the columns.
-    variables: tuple[str, ...]
+    variables: tuple[str, ...] = Field(max_length=MOST_GROUP_COLUMNS)
     # Horizons that had enough out-of-fold cases to be checked.
     verified: tuple[int, ...]
     params: dict[str, dict[str, Any]]
@@ -45,12 +51,27 @@ class StationGroup(BaseModel):
     # Safetensors in base64, kept here so that preparing a forecast needs only the manifest.
     guide: str = Field(repr=False)
 
+    @model_validator(mode="after")
+    def _refuse_unsound_combiner(self) -> Self:
+        blend, spread = self.combiner.blend, self.combiner.spread
+        for weights, known in (
+            (blend.stack, {*BOOSTERS}),
+            (blend.weights, {*FAMILIES, "bagged", "stacked"}),
+        ):
+            shares = all(0 <= weight <= 1 for weight in weights.values())
+            require(weights and weights.keys() <= known and shares, "the weights make no blend")
+        require(0 < spread.width <= 2 * max(WIDTHS), "the spread has an impossible width")
+        ordered = [sorted(ranks) for ranks in spread.ranks]
+        require(ordered == [list(range(DRAWS))] * len(HORIZONS), "the spread's ranks are unsound")
+        return self
+
     def adapted(self, inputs: Inputs) -> Inputs:
         """`inputs`, which run from the end of training, with the drift known at each origin."""
-        if not self.guide:
-            return inputs
-        with _sound("The model"):
-            guide = Guide.from_tensors(load(base64.b64decode(self.guide)))
+        with sound("The model", "manifest"):
+            require({*self.columns} <= {*inputs.columns}, "it names an unknown input")
+            if not self.guide:
+                return inputs
+            guide = Guide.from_tensors(read_tensors(base64.b64decode(self.guide)))
             return with_drift(inputs, guide) if guide else inputs
 
 
@@ -65,9 +86,9 @@ class Manifest(BaseModel):
     trained_until: date
     simulated: bool
     settings: Settings
-    stations: tuple[Station, ...]
+    stations: tuple[Station, ...] = Field(fail_fast=True)
     skipped: dict[str, str]
-    groups: tuple[StationGroup, ...] = Field(min_length=1)
+    groups: tuple[StationGroup, ...] = Field(min_length=1, fail_fast=True)
     libraries: dict[str, str]
     stage_seconds: dict[str, float]
 
@@ -101,8 +122,8 @@ class Model:
         return settings.model_copy(update={"preset": trained.preset})
 
     def table(self, name: TableName) -> pd.DataFrame:
-        with _sound(self.source):
-            return pd.read_json(io.BytesIO(self.files[table_file(name)]), orient="table")
+        with sound(self.source, table_file(name)):
+            return read_table(self.files[table_file(name)])
 
     def members(self, group: int, family: str) -> list[Member]:
         if (group, family) not in self._members:
@@ -112,33 +133,46 @@ class Model:
                 if folder.startswith(member_folder(group, family, "")):
                     seeds.setdefault(folder, {})[name] = content
             member = FAMILIES[family].member
-            with _sound(self.source):
+            with sound(self.source, f"{family} member"):
                 self._members[group, family] = [member.load(seeds[key]) for key in sorted(seeds)]
         return self._members[group, family]
 
     def predict(self, group: int, family: str, inputs: Inputs) -> np.ndarray:
         """One family's forecast, bagged over its seeds."""
         members = self.members(group, family)
-        with _sound(self.source):
+        with sound(self.source, f"{family} member"):
             forecast = pool(member.predict(inputs) for member in members)
-            if forecast.shape[:2] != (len(inputs), len(HORIZONS)) or np.isnan(forecast).any():
-                raise ValueError(f"{family} gives no forecast")
+            whole = forecast.shape[:2] == (len(inputs), len(HORIZONS))
+            require(whole and (np.abs(forecast) <= HIGHEST_LOG).all(), "it gives no forecast")
         return forecast
 
     def explain(self, group: int, family: str, inputs: Inputs) -> np.ndarray:
         """A booster's contributions or the network's attention, averaged over its seeds."""
         members = [member for member in self.members(group, family) if isinstance(member, Explains)]
-        with _sound(self.source):
-            return np.mean([member.explain(inputs) for member in members], axis=0)
+        with sound(self.source, f"{family} member"):
+            moves = np.mean([member.explain(inputs) for member in members], axis=0)
+            require(np.isfinite(moves).all(), "it gives no explanation")
+        return moves
 
 
 @contextmanager
-def _sound(source: str) -> Iterator[None]:
-    # Each library has its own exceptions for bytes that it cannot use.
+def sound(source: str, part: str) -> Iterator[None]:
+    """Any failure as a ModelError: each library has its own for bytes that it cannot use."""
     try:
         yield
     except Exception as error:
-        raise ModelError(f"{source} is damaged: {error}") from error
+        raise ModelError(f"{source} is damaged: {part}: {_cause(error):.300}") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"{error} is missing"
+    if not isinstance(error, ValidationError):
+        return str(error)
+    if error.error_count() > MOST_FAULTS_LISTED:
+        return f"{error.error_count():,} faults"
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc']))!r}: {fault['msg']}"
 
 
 def encode_guide(guide: Guide | None) -> str:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
 from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params
+from hab_ray.models.checks import require
+from hab_ray.models.checks.tensors import read_tensors, shaped
 from hab_ray.models.guide import Guide
 from hab_ray.models.scaling import Scaler
 
@@ -83,12 +85,14 @@ class Booster(ABC):
 
     @classmethod
     def load(cls, files: Files) -> Self:
-        tensors = load(files["inputs.safetensors"])
+        tensors = read_tensors(files["inputs.safetensors"])
+        scaler, means = Scaler.from_tensors(tensors), shaped(tensors, "means", len(HORIZONS))
         names = {horizon: f"h{horizon}.{cls.SUFFIX}" for horizon in HORIZONS}
-        models = {h: cls.parse(files[name]) for h, name in names.items() if name in files}
-        return cls(
-            Scaler.from_tensors(tensors), Guide.from_tensors(tensors), models, tensors["means"]
-        )
+        # Trees under another name would be left out of the forecast unnoticed.
+        require(files.keys() <= {"inputs.safetensors", *names.values()}, "it has an unknown file")
+        columns = len(scaler.names)
+        models = {h: cls.parse(files[name], columns) for h, name in names.items() if name in files}
+        return cls(scaler, Guide.from_tensors(tensors), models, means)
 
     @staticmethod
     @abstractmethod
@@ -109,7 +113,8 @@ class Booster(ABC):
 
     @staticmethod
     @abstractmethod
-    def parse(native: bytes) -> Any: ...
+    def parse(native: bytes, columns: int) -> Any:
+        """The library's model of `columns` inputs, from bytes that may be anything."""
 
 
 def _start(guide: Guide | None, inputs: Inputs) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hab_ray.models.base import Params
 from hab_ray.models.booster import Booster, Examples
+from hab_ray.models.checks.catboost_cbm import checked_cbm
 from hab_ray.models.spaces import Space, between, paper_schedule, steps
 
 FIXED = {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": False}
@@ -79,8 +80,8 @@ class CatBoost(Booster):
             return path.read_bytes()
 
     @staticmethod
-    def parse(native: bytes) -> Any:
-        return catboost.CatBoost().load_model(blob=native)
+    def parse(native: bytes, columns: int) -> Any:
+        return catboost.CatBoost().load_model(blob=checked_cbm(native, columns))
 
 
 MEMBER = CatBoost

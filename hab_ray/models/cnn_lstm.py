@@ -8,10 +8,12 @@ from typing import Self
 
 import numpy as np
 import torch
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
 from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params
+from hab_ray.models.checks import require
+from hab_ray.models.checks.tensors import read_tensors, shaped
 from hab_ray.models.guide import Guide
 from hab_ray.models.network import DEVIATION, Network, Shape, draws, losses
 from hab_ray.models.scaling import Scaler
@@ -30,6 +32,8 @@ PAPER_STEPS = 250
 BATCH_ROWS = 128
 STEPS_BETWEEN_CHECKS = 30
 MOST_VALIDATION_ROWS = 512
+# Twice what any search tries.
+MOST_HIDDEN_SIZE, MOST_LAYERS = 256, 6
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,8 @@ class CnnLstm:
 
     @classmethod
     def load(cls, files: Files) -> Self:
-        scales, weights = load(files["inputs.safetensors"]), load(files["weights.safetensors"])
+        scales = read_tensors(files["inputs.safetensors"])
+        weights = read_tensors(files["weights.safetensors"])
         window, table = Scaler.from_tensors(scales, "window"), Scaler.from_tensors(scales, "table")
         shape = Shape(
             channels=len(window.names),
@@ -103,14 +108,18 @@ class CnnLstm:
             num_layers=sum(name.startswith("lstm.weight_hh") for name in weights),
             columns=None if "head.weight" in weights else len(table.names),
         )
+        small = shape.hidden_size <= MOST_HIDDEN_SIZE and shape.num_layers <= MOST_LAYERS
+        require(small, "its network is larger than any that is trained")
         # Built without memory or random numbers: the file's own tensors are all it will hold.
         with torch.device("meta"):
             network = Network(shape)
-        state = {name: torch.from_numpy(w.astype(float)) for name, w in weights.items()}
+        state = {
+            name: torch.from_numpy(shaped(weights, name, *empty.shape).astype(float))
+            for name, empty in network.state_dict().items()
+        }
         network.load_state_dict(state, assign=True)
-        return cls(
-            window, table, Guide.from_tensors(scales), float(scales["unit"][0]), network.eval()
-        )
+        unit = shaped(scales, "unit", 1).item()
+        return cls(window, table, Guide.from_tensors(scales), unit, network.eval())
 
     def _tensors(self, inputs: Inputs) -> list[torch.Tensor]:
         level, zero = self.guide.parts(inputs) if self.guide else (inputs.anchor, inputs.anchor)

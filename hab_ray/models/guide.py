@@ -55,7 +55,9 @@ class Guide:
     def from_tensors(cls, tensors: dict[str, np.ndarray]) -> Self | None:
         if "guide.names" not in tensors:
             return None
-        return cls(Scaler.from_tensors(tensors, "guide"), TwoPart.from_tensors(tensors))
+        scaler = Scaler.from_tensors(tensors, "guide")
+        basis_size = 3 * len(scaler.names) + 2 * len(HARMONICS) + 1
+        return cls(scaler, TwoPart.from_tensors(tensors, basis_size))
 
 
 def _basis(scaler: Scaler, inputs: Inputs) -> np.ndarray:

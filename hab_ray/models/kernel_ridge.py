@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
+from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params, levels_above_zero
+from hab_ray.models.checks import require
+from hab_ray.models.checks.tensors import read_tensors, shaped
 from hab_ray.models.scaling import Scaler
 from hab_ray.models.spaces import Space
 from hab_ray.models.two_part import TwoPart, logistic
 
 # A fixed number of reference rows keeps the cost in proportion to the record.
 LANDMARKS = 300
+# Fitting this many would take tables of 3 GB each.
+MOST_LANDMARKS = 20_000
 SEASONS = (np.arange(26) + 0.5) / 26
 LEVELS = 12
 ERROR_QUANTILES = np.linspace(0.002, 0.998, 250)
@@ -69,9 +74,16 @@ class KernelRidge:
 
     @classmethod
     def load(cls, files: Files) -> Self:
-        tensors = load(files["ridge.safetensors"])
-        scaler, ridge = Scaler.from_tensors(tensors), TwoPart.from_tensors(tensors)
-        return cls(scaler, tensors["landmarks"], ridge, tensors["errors"], tensors["levels"])
+        tensors = read_tensors(files["ridge.safetensors"])
+        scaler, count = Scaler.from_tensors(tensors), len(tensors["landmarks"])
+        require(count <= MOST_LANDMARKS, f"it has over {MOST_LANDMARKS:,} landmarks")
+        return cls(
+            scaler,
+            shaped(tensors, "landmarks", count, 1 + len(scaler.names)),
+            TwoPart.from_tensors(tensors, count),
+            shaped(tensors, "errors", len(HORIZONS), len(SEASONS), LEVELS, len(ERROR_QUANTILES)),
+            shaped(tensors, "levels", LEVELS),
+        )
 
 
 def _points(scaler: Scaler, inputs: Inputs) -> np.ndarray:

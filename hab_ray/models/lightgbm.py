@@ -7,6 +7,7 @@ import numpy as np
 
 from hab_ray.models.base import Params
 from hab_ray.models.booster import Booster, Examples
+from hab_ray.models.checks.lightgbm_text import checked_text
 from hab_ray.models.spaces import Space, between, paper_trees, steps
 
 # LightGBM ignores `subsample` unless `subsample_freq` is set.
@@ -57,8 +58,8 @@ class LightGBM(Booster):
         return model.model_to_string().encode()
 
     @staticmethod
-    def parse(native: bytes) -> Any:
-        return lightgbm.Booster(model_str=native.decode())
+    def parse(native: bytes, columns: int) -> Any:
+        return lightgbm.Booster(model_str=checked_text(native, columns))
 
 
 MEMBER = LightGBM

@@ -8,10 +8,14 @@ from typing import Self
 import numpy as np
 
 from hab_ray.features import Inputs
+from hab_ray.models.checks import require
+from hab_ray.models.checks.tensors import shaped
 
 # Beyond this many standard deviations, a value is read as merely extreme.
 LIMIT = 4
 LEAST_COVERAGE = 0.2
+# Over ten times all the inputs' names together. An array of names is as wide as its longest.
+MOST_NAMES_BYTES = 8000
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,11 @@ class Scaler:
 
     @classmethod
     def from_tensors(cls, tensors: dict[str, np.ndarray], prefix: str = "scaler") -> Self:
-        names = tensors[f"{prefix}.names"].tobytes().decode().split("\n")
-        return cls(np.array(names), *tensors[f"{prefix}.values"])
+        listed = tensors[f"{prefix}.names"]
+        require(listed.nbytes <= MOST_NAMES_BYTES, f"{prefix} names too many columns")
+        names = listed.tobytes().decode().split("\n")
+        require(len(set(names)) == len(names), f"{prefix} names a column twice")
+        return cls(np.array(names), *shaped(tensors, f"{prefix}.values", 3, len(names)))
 
 
 def usable(inputs: Inputs, values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.models.base import Lesson
+from hab_ray.models.checks.tensors import shaped
 
 LEVEL_PENALTY = 1.5
 ZERO_PENALTY = 0.3
@@ -60,8 +61,9 @@ class TwoPart:
         return {"coefficients": self.coefficients, "intercepts": self.intercepts}
 
     @classmethod
-    def from_tensors(cls, tensors: dict[str, np.ndarray]) -> Self:
-        return cls(tensors["coefficients"], tensors["intercepts"])
+    def from_tensors(cls, tensors: dict[str, np.ndarray], basis_size: int) -> Self:
+        coefficients = shaped(tensors, "coefficients", basis_size, len(HORIZONS), 2)
+        return cls(coefficients, shaped(tensors, "intercepts", 2))
 
 
 def logistic(log_odds: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import xgboost
 
 from hab_ray.models.base import Params
 from hab_ray.models.booster import Booster, Examples
+from hab_ray.models.checks.xgboost_json import checked_json
 from hab_ray.models.spaces import Space, between, paper_trees, steps
 
 
@@ -56,9 +57,10 @@ class XGBoost(Booster):
         return bytes(model.save_raw("json"))
 
     @staticmethod
-    def parse(native: bytes) -> Any:
+    def parse(native: bytes, columns: int) -> Any:
+        checked = bytearray(checked_json(native, columns))
         with xgboost.config_context(nthread=1):
-            return xgboost.Booster({"nthread": 1}, model_file=bytearray(native))
+            return xgboost.Booster({"nthread": 1}, model_file=checked)
 
 
 MEMBER = XGBoost

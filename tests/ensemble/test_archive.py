@@ -4,6 +4,7 @@ import pickletools
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -76,14 +77,28 @@ def test_a_newer_format_asks_for_an_upgrade(river_model):
 
 def test_an_archive_that_unpacks_to_too_much_is_refused_unread(river_model):
     with pytest.raises(ModelError, match="unpacks to more"):
-        unpack(altered(river_model, {"padding": bytes(270 << 20)}), "model.hab")
+        unpack(altered(river_model, {"padding": bytes(70 << 20)}), "model.hab")
+
+
+def test_an_archive_that_lists_too_many_entries_is_refused_unopened(monkeypatch):
+    entries = zipped({"a": ""}) * 200_001
+    monkeypatch.delattr(zipfile, "ZipFile")
+    with pytest.raises(ModelError, match="unpacks to more"):
+        unpack(entries, "model.hab")
+
+
+def test_a_model_that_packs_very_well_still_opens(river_model):
+    files = {**river_model.files, "tables/trials.json": b"0," * 4_000_000}
+    assert unpack(pack(replace(river_model, files=files)), "model.hab").files == files
 
 
 def test_nothing_in_an_archive_reaches_the_disk(river_model, river, tmp_path, monkeypatch):
     (tmp_path / "inside").mkdir()
     monkeypatch.chdir(tmp_path / "inside")
     names = {"../escaped": b"x", str(tmp_path / "absolute"): b"x"}
-    hab_ray.forecast(unpack(altered(river_model, names), "model.hab"), river)
+    with pytest.raises(ModelError, match="is not a model's"):
+        unpack(altered(river_model, names), "model.hab")
+    hab_ray.forecast(unpack(altered(river_model), "model.hab"), river)
     assert [path.name for path in tmp_path.rglob("*")] == ["inside"]
 
 
