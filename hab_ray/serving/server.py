@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Self
+from typing import Any, Self
 from unittest.mock import patch
 
 import ray
@@ -99,7 +99,7 @@ class Server:
         ray_serve.run_many([target], wait_for_applications_running=False)
         while not self._stopping.wait(0.2):
             # The public `serve.status()` costs a quarter of a second of CPU a call.
-            status = _get_global_client().get_serve_status(APPLICATION)
+            status = _controller().get_serve_status(APPLICATION)
             if status.app_status.status == "RUNNING":
                 self.release = release
                 return
@@ -156,8 +156,12 @@ def _try_out(release: Release) -> None:
         raise (error.cause if isinstance(error.cause, HabRayError) else error) from None
 
 
+def _controller() -> Any:
+    return _get_global_client()
+
+
 def _free_prefix() -> str:
-    applications = _get_global_client().get_serve_details()["applications"]
+    applications = _controller().get_serve_details()["applications"]
     if APPLICATION in applications:
         raise ClusterError(
             f"This cluster already serves an application named {APPLICATION}. Stop it first, "

@@ -196,7 +196,9 @@ def test_nothing_is_asked_without_a_key_a_place_or_a_file_of_ours(server, out, m
     assert server.requests == []
 
 
-def test_the_command_shows_progress_and_what_is_new(server, out):
+def test_only_the_command_shows_progress_and_what_is_new(server, out, capfd):
+    first_pull(server, out.with_name("other.csv"))
+    assert capfd.readouterr() == ("", "")
     options = ["--station", "Ipo", "--from", "2021", "--to", "2021-12-31", "--url", server.url]
     result = CliRunner().invoke(app, ["pull", "nier", "--out", str(out), *options])
     assert "21 rows, of which 21 are new" in result.stdout
