@@ -5,7 +5,7 @@ python benchmarks/reading.py nakdong_weirs.csv
 
 import argparse
 import tempfile
-import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,12 +22,7 @@ SETTINGS = Settings()
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
     """The fastest of several runs."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(timeit.repeat(work, "gc.enable()", repeat=repeats, number=1))
 
 
 def enlarged(table: pd.DataFrame, times: int) -> pd.DataFrame:
