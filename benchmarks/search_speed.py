@@ -2,6 +2,8 @@
 
     python benchmarks/search_speed.py FILE... [--trials N] [--against one_core tune_defaults]
 
+N is the trials a family: 50 as in `standard`, or 20 against Tune's defaults.
+
 Each is timed from a running Ray to its last result, so it pays for its own workers. That all ran
 the very same trials is checked by their losses.
 """
@@ -23,12 +25,13 @@ from hab_ray.data.reading import read_record
 from hab_ray.training import tasks
 from hab_ray.training.ledger import Ledger
 from hab_ray.training.placement import Placement
-from hab_ray.training.plan import Plan, make_plan
+from hab_ray.training.plan import PRESETS, Plan, make_plan
 from hab_ray.training.progress import Progress
 from hab_ray.training.search import search
-from hab_ray.training.studies import RANDOM_TRIALS
 
 CORES = {"two_cores": 2, "one_core": 1, "tune_defaults": 2}
+# Tune's defaults draw this many at random, and only those are the same trials as ours.
+RANDOM_TRIALS = 20
 
 
 def on_tune_defaults(plan: Plan) -> list[float]:
@@ -70,14 +73,16 @@ def measure(way: str, files: list[str], trials: int) -> dict:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+")
-    parser.add_argument("--trials", type=int, default=20, metavar="N")
+    parser.add_argument("--trials", type=int, metavar="N")
     parser.add_argument("--against", nargs="*", choices=[*CORES][1:], default=[*CORES][1:])
     parser.add_argument("--one", choices=CORES, help=argparse.SUPPRESS)
     asked = parser.parse_args()
-    if asked.trials > RANDOM_TRIALS and "tune_defaults" in asked.against:
+    most = RANDOM_TRIALS if "tune_defaults" in asked.against else None
+    trials = asked.trials or most or PRESETS["standard"]["trials"]
+    if most and trials > most:
         parser.error(f"Tune's defaults run the same trials only up to {RANDOM_TRIALS}")
     if asked.one:
-        print("\n" + json.dumps(measure(asked.one, asked.files, asked.trials)))
+        print("\n" + json.dumps(measure(asked.one, asked.files, trials)))
         sys.exit()
 
     allowed, results = sorted(os.sched_getaffinity(0)), {}

@@ -2,9 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 import pandas as pd
@@ -23,12 +21,12 @@ from hab_ray.evaluation.backtest import with_outcomes
 from hab_ray.features.inputs import Inputs, variable_of
 from hab_ray.forecasting.table import tabulate
 from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
+from hab_ray.models.base import pool
 from hab_ray.models.scaling import usable
 from hab_ray.training.folds import checkable, verified
+from hab_ray.training.libraries import library_versions
 from hab_ray.training.plan import FitOrder, Group, Plan
 from hab_ray.training.tasks import Fit, final_guide
-
-LIBRARIES = ("hab-ray", "numpy", "xgboost", "xgboost-cpu", "lightgbm", "catboost", "torch", "ray")
 
 Fits = Sequence[tuple[FitOrder, Fit]]
 
@@ -69,7 +67,7 @@ def assemble_model(
         stations=tuple(station for station in plan.record.stations if station.code in trained),
         skipped=plan.skipped,
         groups=tuple(part.group for part in parts),
-        libraries=_library_versions(),
+        libraries=library_versions(),
         stage_seconds=dict(stage_seconds),
     )
     return Model(manifest, files)
@@ -80,12 +78,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
     later = group.inputs.take(
         np.concatenate([np.flatnonzero(p.rows(group.inputs)) for p in periods])
     )
-    forecasts = {
-        family: np.concatenate(
-            [f.arrays["forecasts"] for f in _of(fits, family, "fold", "held_out")]
-        )
-        for family in FAMILIES
-    }
+    forecasts = {family: _out_of_fold(fits, family) for family in FAMILIES}
     known = group.inputs.take(~np.isnan(group.inputs.targets).all(axis=1))
     columns = [str(name) for name in np.array(known.columns)[usable(known, known.table)]]
     card = StationGroup(
@@ -136,14 +129,15 @@ def _fold_scores(
     return pd.DataFrame(rows, columns=["fold", "forecast", "horizon", "n", "rmse"])
 
 
-def _of(fits: Fits, family: str, *stages: str) -> list[Fit]:
-    chosen = [pair for pair in fits if pair[0].family == family and pair[0].stage in stages]
-    return [fit for _, fit in sorted(chosen, key=lambda pair: (pair[0].cutoff, pair[0].seed))]
+def _out_of_fold(fits: Fits, family: str) -> np.ndarray:
+    """The family's forecasts of every period, oldest first, with each period's seeds pooled."""
+    periods: dict[np.datetime64, list[np.ndarray]] = {}
+    for order, fit in fits:
+        if order.family == family and order.stage != "final":
+            periods.setdefault(order.cutoff, []).append(fit.arrays["forecasts"])
+    return np.concatenate([pool(periods[cutoff]) for cutoff in sorted(periods)])
 
 
-def _library_versions() -> dict[str, str]:
-    versions = {}
-    for name in LIBRARIES:
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    return versions
+def _of(fits: Fits, family: str, stage: str) -> list[Fit]:
+    chosen = [pair for pair in fits if pair[0].family == family and pair[0].stage == stage]
+    return [fit for _, fit in sorted(chosen, key=lambda pair: pair[0].seed)]

@@ -16,6 +16,7 @@ from hab_ray.training.placement import (
     ATTEMPTS,
     Placement,
     fetch,
+    load_library,
     one_gpu_per_node,
     resources,
     timed,
@@ -72,7 +73,8 @@ def bootstrap(
 
 def fit_member(fit: Callable[..., Fit], group: Group, order: FitOrder) -> bytes:
     """A fit's timing on one line, then the fit."""
-    result, timing = timed(order.family, lambda device: fit(group, order, device))
+    load_library(order.family)
+    result, timing = timed(lambda device: fit(group, order, device))
     return json.dumps(asdict(timing)).encode() + b"\n" + result.to_bytes()
 
 

@@ -43,9 +43,8 @@ class Placement:
         self.max_cpus = plan.settings.max_cpus
         if self._gpu == "require" and cluster.private and not _has("GPU"):
             raise ClusterError('gpu = "require", but this machine has no GPU that Ray can see')
-        # Trials that wait for a worker are what an autoscaler sees, and they keep an actor alive
-        # between two trials. A longer queue than that lets quick families run ahead, and leaves
-        # the slowest alone at the end.
+        # Trials that wait for a worker are what an autoscaler sees. In a longer queue than that,
+        # the slowest family's next batch would stand behind the others' trials.
         cpus = int(ray.cluster_resources().get("CPU", 0))
         self.queue_depth = max(cpus, 4 if cluster.private else 32)
         self.groups = {name: ray.put(group) for name, group in plan.groups.items()}
@@ -71,11 +70,14 @@ def one_gpu_per_node() -> bool:
     return max(node["Resources"].get("GPU", 0) for node in ray.nodes()) == 1
 
 
-def timed(family: str, work: Callable[[str], Result]) -> tuple[Result, Timing]:
-    """Call `work` with the device of this worker."""
-    # Loading the family's library is start-up, not work. If that fails, `work` will say so.
+def load_library(family: str) -> None:
+    """This is start-up, not work. If it fails, the work will say so."""
     with suppress(Exception):
         _ = FAMILIES[family].member
+
+
+def timed(work: Callable[[str], Result]) -> tuple[Result, Timing]:
+    """Call `work` with the device of this worker."""
     gpu_share = GPU_SHARE if ray.get_gpu_ids() else 0.0
     device = "cuda" if gpu_share and _torch_has_cuda() else "cpu"
     start, clock = _now(), time.perf_counter()

@@ -14,12 +14,15 @@ from hab_ray.data.record import Record
 from hab_ray.errors import DataError
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.features.inputs import FEWEST_CASES
-from hab_ray.models import FAMILIES
-from hab_ray.training.folds import Period, counted_weeks, periods
+from hab_ray.models import FAMILIES, NETWORK
+from hab_ray.training.folds import Period, checkable, counted_weeks, periods
 
 POOLED = "all"
 FEWEST_WEEKS = 30
 SHORTEST_DAYS = 365
+TRIAL_FOLDS = 2
+# How many of the network's fits are pooled to forecast one period.
+NETWORK_PERIOD_SEEDS = 1
 
 PRESETS = {
     "quick": {"trials": 6, "folds": 2, "seeds": 2, "effort": 1.0},
@@ -44,6 +47,13 @@ class Group:
         """What choices may rest on: nothing from the held-out period."""
         return self.inputs.before(self.held_out.start)
 
+    def trial_folds(self) -> list[tuple[Period, np.ndarray]]:
+        """The folds that score a trial, latest first, each with its cases among `choosing`."""
+        inputs = self.choosing
+        cases = checkable(inputs.only_targets((inputs.origin >= self.folds[0].start)[:, None]))
+        folds = [(fold, cases[fold.rows(inputs)]) for fold in self.folds[::-1]]
+        return [pair for pair in folds if pair[1].any()][: 1 if inputs.paper else TRIAL_FOLDS]
+
 
 @dataclass(frozen=True)
 class Study:
@@ -51,6 +61,8 @@ class Study:
     family: str
     trials: int
     seed: int
+    # A trial is a task for each of these: the number of one trial fold, or None for them all.
+    parts: tuple[int | None, ...] = (None,)
 
 
 @dataclass(frozen=True)
@@ -82,23 +94,37 @@ class Plan:
     def studies(self) -> list[Study]:
         trials = budget(self.settings)["trials"]
         return [
-            Study(group, name, trials, _seed(self.settings.seed, group, name))
+            Study(
+                group,
+                name,
+                trials,
+                _seed(self.settings.seed, group, name),
+                self._parts(group, name),
+            )
             for group in self.groups
             for name, family in FAMILIES.items()
             if family.searched
         ]
 
     def fit_orders(self, group: str, family: str, params: Mapping[str, Any]) -> list[FitOrder]:
-        """The final members, each on its own resample, and one fit for each later period."""
+        """The final members, each on its own resample, and the fits for each later period."""
         folds, held_out = self.groups[group].folds, self.groups[group].held_out
         seeds = budget(self.settings)["seeds"] if FAMILIES[family].searched else 1
         first = _seed(self.settings.seed, group, family)
+        period_seeds = range(first, first + (NETWORK_PERIOD_SEEDS if family == NETWORK else 1))
         named, end = (group, family, params), held_out.end
         return [
             *(FitOrder(*named, "final", end, end, first + n, seeds > 1) for n in range(seeds)),
-            FitOrder(*named, "held_out", held_out.start, end, first),
-            *(FitOrder(*named, "fold", fold.start, fold.end, first) for fold in folds),
+            *(FitOrder(*named, "held_out", held_out.start, end, seed) for seed in period_seeds),
+            *(FitOrder(*named, "fold", f.start, f.end, s) for f in folds for s in period_seeds),
         ]
+
+    def _parts(self, group: str, family: str) -> tuple[int | None, ...]:
+        # Everything waits for the pooled network, so its folds run side by side. Any other fold
+        # is too short to be worth the driver's time for a task of its own.
+        if family == NETWORK and group == POOLED:
+            return tuple(range(len(self.groups[group].trial_folds())))
+        return (None,)
 
 
 def budget(settings: Settings) -> dict[str, Any]:

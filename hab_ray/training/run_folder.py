@@ -4,7 +4,6 @@ import hashlib
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from importlib import metadata
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,12 +13,12 @@ import hab_ray
 from hab_ray import storage
 from hab_ray.errors import StorageError
 from hab_ray.training.ledger import Ledger
+from hab_ray.training.libraries import library_versions
 
 MODEL = "model.hab"
 TABLES_AND_PAGES = ("scores.csv", "trials.csv", "fits.csv", "report.html")
 # Whatever can change a trial's loss, a fit, or how fits are combined.
 SHAPING_CODE = ("features", "models", "ensemble", "training")
-SHAPING_LIBRARIES = ("catboost", "hyperopt", "lightgbm", "numpy", "scikit-learn", "torch")
 
 
 class Claim(BaseModel):
@@ -37,9 +36,7 @@ def run_key(fingerprint: str) -> str:
     for name in sorted(path.relative_to(package) for path in package.rglob("*.py")):
         if name.parts[0].removesuffix(".py") in SHAPING_CODE:
             digest.update((package / name).read_bytes())
-    for library in ("hab-ray", "xgboost", "xgboost-cpu", *SHAPING_LIBRARIES):
-        with suppress(metadata.PackageNotFoundError):
-            digest.update(metadata.version(library).encode())
+    digest.update(repr(library_versions()).encode())
     return digest.hexdigest()[:16]
 
 

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from threading import Event
+from typing import Any
 
 import pandas as pd
 
@@ -14,11 +15,12 @@ from hab_ray.training.placement import Placement, Timing
 from hab_ray.training.plan import Plan
 from hab_ray.training.progress import Progress
 from hab_ray.training.space_loading import load_spaces
-from hab_ray.training.studies import BatchedStudy, Trial
-from hab_ray.training.tuner import run_studies, tune_settings
+from hab_ray.training.studies import BatchedStudy
+from hab_ray.training.tune_settings import tune_settings
+from hab_ray.training.tuner import run_studies
 
 SECONDS_BETWEEN_GPU_CHECKS = 2
-TIMING_COLUMNS = [field.name for field in fields(Timing)]
+TIMING_COLUMNS = [*(field.name for field in fields(Timing)), "task_seconds"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class LeaveTune(Exception):
 
 def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress) -> SearchResult:
     total = sum(study.trials for study in plan.studies())
-    with progress.stage("search", total, "trials") as report, tune_settings(placement):
+    with progress.stage("search", total, "trials") as report, tune_settings(placement.queue_depth):
         spaces = load_spaces(plan.studies(), placement)
         studies = [BatchedStudy(study, spaces[study], ledger) for study in plan.studies()]
         # More than one round only if the cluster loses its last GPU.
@@ -45,11 +47,11 @@ def search(plan: Plan, placement: Placement, ledger: Ledger, progress: Progress)
     trials = [study.trials[number] for study in studies for number in sorted(study.trials)]
     if failed := [trial for trial in trials if trial.error]:
         progress.note(f"{len(failed)} of {total} trials failed, the first with {failed[0].error}")
-    if any(t.timing and t.timing.gpu_share and t.timing.device == "cpu" for t in trials):
+    if any(t.gpu_share and t.device == "cpu" for trial in trials for t in trial.timings):
         progress.note("The network was given a GPU that torch cannot use, and ran on a CPU.")
-    best = sorted((s.best() for s in studies), key=lambda t: -t.timing.seconds if t.timing else 0)
+    slowest_first = sorted(studies, key=lambda study: -study.best().seconds)
     return SearchResult(
-        _table(trials), {(t.proposal.group, t.proposal.family): t.proposal.params for t in best}
+        _table(studies), {(s.study.group, s.study.family): s.best().params for s in slowest_first}
     )
 
 
@@ -98,17 +100,33 @@ def _run_side_by_side(
             cancelled.set()
 
 
-def _table(trials: Sequence[Trial]) -> pd.DataFrame:
+def _table(studies: Sequence[BatchedStudy]) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "station": trial.proposal.group,
-            "family": trial.proposal.family,
-            "trial": trial.proposal.number,
+            "station": study.study.group,
+            "family": study.study.family,
+            "trial": number,
             "status": "failed" if trial.error else "ok",
             "loss": trial.loss,
-            **(asdict(trial.timing) if trial.timing else dict.fromkeys(TIMING_COLUMNS)),
+            **_timing_columns(trial.timings),
             "error": trial.error,
-            **trial.proposal.params,
+            **trial.params,
         }
-        for trial in trials
+        for study in studies
+        for number, trial in sorted(study.trials.items())
     )
+
+
+def _timing_columns(timings: Sequence[Timing]) -> dict[str, Any]:
+    """The timings of a trial's tasks, as one."""
+    if not timings:
+        return dict.fromkeys(TIMING_COLUMNS)
+    return {
+        "seconds": round(sum(timing.seconds for timing in timings), 4),
+        "start": min(timing.start for timing in timings),
+        "end": max(timing.end for timing in timings),
+        "node": " ".join(sorted({timing.node for timing in timings})),
+        "gpu_share": max(timing.gpu_share for timing in timings),
+        "device": " ".join(sorted({timing.device for timing in timings})),
+        "task_seconds": " ".join(str(timing.seconds) for timing in timings),
+    }

@@ -5,8 +5,9 @@ depends on its seed alone: not on the number of workers, on their timing, or on 
 """
 
 import json
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import asdict, dataclass
+from statistics import fmean
 from typing import Any
 
 from ray.tune.search.hyperopt import HyperOptSearch
@@ -16,35 +17,52 @@ from hab_ray.training.ledger import Ledger
 from hab_ray.training.placement import Timing
 from hab_ray.training.plan import Study
 
-# The first trials are random, so they need no results. Four studies then offer 60 trials at once.
-RANDOM_TRIALS = 20
-BATCH = 15
+# The first batch is random. Every batch waits for the slowest trial of the one before, so the
+# usual 50 trials have just two.
+BATCH = 25
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Task:
+    """What one worker is asked to score: a trial, or its part on one fold."""
+
     group: str
     family: str
-    number: int
+    trial: int
     params: dict[str, Any]
+    part: int | None
 
     @property
     def key(self) -> str:
-        return json.dumps(["trial", asdict(self)], sort_keys=True)
+        return json.dumps(["trial", vars(self)], sort_keys=True)
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A finished proposal. One that failed has an error and no loss."""
+class Outcome:
+    """A task that failed has an error and no loss, and one whose workers were lost no timing."""
 
-    proposal: Proposal
     loss: float | None = None
     timing: Timing | None = None
     error: str = ""
 
 
+@dataclass(frozen=True)
+class Trial:
+    """A finished trial. If any of its tasks failed, it has an error and no loss."""
+
+    number: int
+    params: dict[str, Any]
+    loss: float | None
+    timings: tuple[Timing, ...]
+    error: str
+
+    @property
+    def seconds(self) -> float:
+        return sum(timing.seconds for timing in self.timings)
+
+
 def batch_ends(trials: int) -> list[int]:
-    return [*range(RANDOM_TRIALS, trials, BATCH), trials]
+    return [*range(BATCH, trials, BATCH), trials]
 
 
 class BatchedStudy:
@@ -53,53 +71,81 @@ class BatchedStudy:
         self.trials: dict[int, Trial] = {}
         self._ledger = ledger
         self._hyperopt = HyperOptSearch(
-            space, "loss", "min", n_initial_points=RANDOM_TRIALS, random_state_seed=study.seed
+            space, "loss", "min", n_initial_points=BATCH, random_state_seed=study.seed
         )
         self._batch_ends = deque(batch_ends(study.trials))
         self._proposed = self._heard = 0
-        self._returned: deque[Proposal] = deque()
+        self._timed, self._seconds = 0, 0.0
+        self._waiting: deque[Task] = deque()
+        self._outcomes: defaultdict[int, dict[int | None, Outcome]] = defaultdict(dict)
+        # A study that the ledger holds in full is finished from here on, and needs no experiment.
+        self._propose_until_one_waits()
 
     @property
     def finished(self) -> bool:
         return not self._batch_ends
 
-    def propose(self) -> Proposal | None:
-        """The next trial to run, or None while the rest of the batch is still out."""
-        if self._returned:
-            return self._returned.popleft()
-        while self._batch_ends and self._proposed < self._batch_ends[0]:
-            self._proposed += 1
-            sampled = self._hyperopt.suggest(str(self._proposed))
-            # Through JSON, so that a fresh trial and a replayed one have values of the same type.
-            params = json.loads(json.dumps(sampled, default=lambda number: number.item()))
-            proposal = Proposal(self.study.group, self.study.family, self._proposed, params)
-            stored = self._ledger.recall(proposal.key)
-            if stored is None:
-                return proposal
-            loss, timing = json.loads(stored)
-            self._add(Trial(proposal, loss, Timing(**timing)))
-        return None
+    @property
+    def seconds_left(self) -> float:
+        """The work to go, judged by the tasks so far. One that is out counts as half done."""
+        parts = len(self.study.parts)
+        dealt = self._proposed * parts - len(self._waiting)
+        tasks = self.study.trials * parts - (dealt + self._timed) / 2
+        return tasks * (self._seconds / self._timed if self._timed else 1)
 
-    def take_back(self, proposal: Proposal) -> None:
-        """Offer a proposal again, whose worker was lost."""
-        self._returned.append(proposal)
+    def next_task(self) -> Task | None:
+        """The next task to run, or None while the rest of the batch is still out."""
+        self._propose_until_one_waits()
+        return self._waiting.popleft() if self._waiting else None
 
-    def tell(self, trial: Trial) -> None:
+    def take_back(self, task: Task) -> None:
+        """Offer a task again, whose worker was lost."""
+        self._waiting.append(task)
+
+    def tell(self, task: Task, outcome: Outcome) -> None:
         # A failure is not kept: its cause may have been mended by the time of a resume.
-        if trial.timing and not trial.error:
-            self._ledger.keep(
-                trial.proposal.key, json.dumps([trial.loss, asdict(trial.timing)]).encode()
-            )
-        self._add(trial)
+        if outcome.timing and not outcome.error:
+            self._ledger.keep(task.key, json.dumps([outcome.loss, asdict(outcome.timing)]).encode())
+        self._add(task, outcome)
 
     def best(self) -> Trial:
         scored = [(t.loss, number) for number, t in self.trials.items() if t.loss is not None]
         return self.trials[min(scored)[1]]
 
-    def _add(self, trial: Trial) -> None:
-        self.trials[trial.proposal.number] = trial
-        if len(self.trials) < self._batch_ends[0]:
+    def _propose_until_one_waits(self) -> None:
+        while not self._waiting and self._batch_ends and self._proposed < self._batch_ends[0]:
+            self._propose()
+
+    def _propose(self) -> None:
+        self._proposed += 1
+        sampled = self._hyperopt.suggest(str(self._proposed))
+        # Through JSON, so that a fresh trial and a replayed one have values of the same type.
+        params = json.loads(json.dumps(sampled, default=lambda number: number.item()))
+        for part in self.study.parts:
+            task = Task(self.study.group, self.study.family, self._proposed, params, part)
+            if stored := self._ledger.recall(task.key):
+                loss, timing = json.loads(stored)
+                self._add(task, Outcome(loss, Timing(**timing)))
+            else:
+                self._waiting.append(task)
+
+    def _add(self, task: Task, outcome: Outcome) -> None:
+        if outcome.timing:
+            self._timed += 1
+            self._seconds += outcome.timing.seconds
+        told = self._outcomes[task.trial]
+        told[task.part] = outcome
+        if len(told) < len(self.study.parts):
             return
+        parts = [told[part] for part in self.study.parts]
+        error = next((part.error for part in parts if part.error), "")
+        loss = None if error else fmean(part.loss for part in parts if part.loss is not None)
+        timings = tuple(part.timing for part in parts if part.timing)
+        self.trials[task.trial] = Trial(task.trial, task.params, loss, timings, error)
+        if len(self.trials) == self._batch_ends[0]:
+            self._hear_batch()
+
+    def _hear_batch(self) -> None:
         if all(trial.error for trial in self.trials.values()):
             raise ClusterError(
                 f"all {len(self.trials)} trials of {self.study.family} failed "

@@ -14,12 +14,10 @@ from hab_ray.models import FAMILIES
 from hab_ray.models.base import Explains, Files, Lesson, Member, Params
 from hab_ray.models.drift import with_drift
 from hab_ray.models.guide import Guide
-from hab_ray.training.folds import checkable
 from hab_ray.training.plan import FitOrder, Group
 
 # Counting methods and the river itself drift, so older years count for less.
 HALF_LIFE_YEARS = 6
-TRIAL_FOLDS = 2
 EXPLAINED_ROWS = 64
 
 
@@ -48,25 +46,26 @@ def search_space(group: Group, family: str) -> dict[str, Any]:
     return FAMILIES[family].member.space(group.inputs.paper)
 
 
-def trial_loss(group: Group, family: str, params: Params, device: str = "cpu") -> float:
-    """The mean RMSE over the last folds.
+def trial_loss(
+    group: Group, family: str, params: Params, device: str = "cpu", part: int | None = None
+) -> float:
+    """The mean RMSE over the trial folds, or the RMSE on the one that `part` numbers.
 
     A booster has a model per horizon, so each fold tries a different one. The network learns all
     four at once.
     """
     inputs = group.choosing
-    cases = checkable(inputs.only_targets((inputs.origin >= group.folds[0].start)[:, None]))
-    folds = [fold for fold in group.folds[::-1] if cases[fold.rows(inputs)].any()]
     errors = []
-    for number, fold in enumerate(folds[: 1 if inputs.paper else TRIAL_FOLDS]):
-        rows = fold.rows(inputs)
-        tried = cases[rows].any(axis=0)
+    for number, (fold, cases) in enumerate(group.trial_folds()):
+        if part not in (None, number):
+            continue
+        rows, tried = fold.rows(inputs), np.asarray(cases.any(axis=0))
         if FAMILIES[family].booster:
             choices = np.flatnonzero(tried)
             tried = np.arange(len(HORIZONS)) == choices[2 * number % len(choices)]
         lesson = _lesson(group, inputs.before(fold.start).only_targets(tried), group.seed, device)
         forecasts = _learn(family, lesson, params).predict(inputs.take(rows)).mean(axis=-1)
-        miss = (np.maximum(forecasts, 0) - inputs.targets[rows])[cases[rows] & tried]
+        miss = (np.maximum(forecasts, 0) - inputs.targets[rows])[cases & tried]
         errors.append(np.sqrt(np.mean(miss**2)))
     return float(np.mean(errors))
 

@@ -4,88 +4,65 @@ import math
 import secrets
 import tempfile
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import Any
-from unittest.mock import patch
 
 import ray
-from hyperopt import tpe
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 
-from hab_ray.cluster import environment
 from hab_ray.training import tasks
-from hab_ray.training.placement import ATTEMPTS, Placement, Timing, resources, timed
-from hab_ray.training.studies import BatchedStudy, Proposal, Trial
+from hab_ray.training.placement import ATTEMPTS, Placement, Timing, load_library, resources, timed
+from hab_ray.training.studies import BatchedStudy, Outcome, Task
 
 # Tune's registry breaks if two threads write to it at once.
 _REGISTRY_LOCK = Lock()
 
 
-@contextmanager
-def tune_settings(placement: Placement) -> Iterator[None]:
-    """What has to be set in this process for as long as experiments run."""
-    with (
-        environment(
-            # The ledger keeps the results, so Tune's own logs and snapshots would be wasted time.
-            TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
-            TUNE_GLOBAL_CHECKPOINT_S="1000000",
-            TUNE_DISABLE_SIGINT_HANDLER="1",
-            TUNE_MAX_PENDING_TRIALS_PG=str(placement.queue_depth),
-            # The newer reporter prints a banner even when told to be silent.
-            RAY_AIR_NEW_OUTPUT="0",
-        ),
-        # HyperOpt rebuilds this for every proposal, which is half its time, and the driver's time
-        # per trial is what limits a large cluster.
-        patch.object(tpe, "build_posterior_wrapper", cache(tpe.build_posterior_wrapper)),
-    ):
-        yield
-
-
 class TrialRunner(tune.Trainable):
-    """Scores a proposal in one step. As a reused class it costs a hundredth of a function."""
+    """Scores a task in one step. As a reused class it costs a hundredth of a function."""
 
     def setup(self, config: dict[str, Any], **shared: Any) -> None:
         self._groups, self._objective = shared["groups"], shared["objective"]
+        for family in shared["families"]:
+            load_library(family)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
 
     def step(self) -> dict[str, Any]:
-        proposal = Proposal(**self.config["proposal"])
-        group = ray.get(self._groups[proposal.group])
+        task = Task(**self.config["task"])
+        group = ray.get(self._groups[task.group])
 
         def score(device: str) -> tuple[float | None, str]:
             try:
-                loss = float(self._objective(group, proposal.family, proposal.params, device))
+                loss = float(self._objective(group, task.family, task.params, device, task.part))
             except Exception as error:
                 return None, f"{type(error).__name__}: {error}"
             return (loss, "") if math.isfinite(loss) else (None, f"a loss of {loss}")
 
-        (loss, error), timing = timed(proposal.family, score)
+        (loss, error), timing = timed(score)
         return {"done": True, "loss": loss, "error": error, "timing": asdict(timing)}
 
 
 class Dealer(tune.search.Searcher):
-    """Takes proposals from each study in turn, so that all of them run at the same time."""
+    """Deals from the study with the most work to go, so that the slowest is never held up."""
 
     def __init__(self, studies: Sequence[BatchedStudy]) -> None:
         super().__init__(metric="loss", mode="min")
-        self._studies = deque(studies)
-        self._out: dict[str, tuple[BatchedStudy, Proposal]] = {}
+        self._studies = studies
+        self._out: dict[str, tuple[BatchedStudy, Task]] = {}
         self._attempts: Counter[str] = Counter()
+        self._most_idle_actors = 0
 
     def suggest(self, trial_id: str) -> Any:
-        for _ in range(len(self._studies)):
-            study = self._studies[0]
-            self._studies.rotate(-1)
-            if proposal := study.propose():
-                self._out[trial_id] = study, proposal
-                return {"proposal": asdict(proposal)}
+        for study in sorted(self._studies, key=lambda study: -study.seconds_left):
+            if task := study.next_task():
+                self._out[trial_id] = study, task
+                return {"task": asdict(task)}
         return None if self._out else self.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -95,20 +72,25 @@ class Dealer(tune.search.Searcher):
         """Nothing: a resume replays the ledger."""
 
     def scored(self, trial_id: str, result: dict[str, Any]) -> None:
-        study, proposal = self._out.pop(trial_id)
-        study.tell(Trial(proposal, result["loss"], Timing(**result["timing"]), result["error"]))
+        study, task = self._out.pop(trial_id)
+        study.tell(task, Outcome(result["loss"], Timing(**result["timing"]), result["error"]))
+        self._most_idle_actors += 1
 
-    def lost(self, trial_id: str, cause: str) -> None:
-        study, proposal = self._out.pop(trial_id)
-        self._attempts[proposal.key] += 1
-        if self._attempts[proposal.key] < ATTEMPTS:
-            study.take_back(proposal)
+    def lost(self, trial_id: str, cause: str, started: bool) -> None:
+        study, task = self._out.pop(trial_id)
+        # Tune learns that an idle actor has died only by handing it a task, which is not to blame.
+        if not started and self._most_idle_actors:
+            self._most_idle_actors -= 1
         else:
-            study.tell(Trial(proposal, error=f"its worker lost {ATTEMPTS} times: {cause}"))
+            self._attempts[task.key] += 1
+        if self._attempts[task.key] < ATTEMPTS:
+            study.take_back(task)
+        else:
+            study.tell(task, Outcome(error=f"its worker lost {ATTEMPTS} times: {cause}"))
 
     def return_unfinished(self) -> None:
-        for study, proposal in self._out.values():
-            study.take_back(proposal)
+        for study, task in self._out.values():
+            study.take_back(task)
 
 
 class Listener(tune.Callback):
@@ -116,7 +98,11 @@ class Listener(tune.Callback):
 
     def __init__(self, dealer: Dealer, each_step: Callable[[], None]) -> None:
         self._dealer, self._each_step = dealer, each_step
+        self._started: set[TuneTrial] = set()
         self._ended: deque[TuneTrial] = deque()
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **_: Any) -> None:
+        self._started.add(trial)
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: TuneTrial, **_: Any) -> None:
         self._ended.append(trial)
@@ -129,7 +115,9 @@ class Listener(tune.Callback):
             if trial.status == TuneTrial.TERMINATED:
                 self._dealer.scored(trial.trial_id, trial.last_result)
             else:
-                self._dealer.lost(trial.trial_id, " ".join(str(trial.get_error()).split())[-500:])
+                # `get_error` reads a copy of this file, which only Tune's snapshots would make.
+                cause = " ".join(Path(trial.error_file).read_text().split())[-500:]
+                self._dealer.lost(trial.trial_id, cause, trial in self._started)
         self._each_step()
 
 
@@ -141,13 +129,19 @@ def run_studies(
     each_step: Callable[[], None],
 ) -> None:
     """Run the studies to their end, or until `each_step` raises. Needs `tune_settings`."""
-    runner = tune.with_parameters(TrialRunner, groups=placement.groups, objective=tasks.trial_loss)
+    runner = tune.with_parameters(
+        TrialRunner,
+        groups=placement.groups,
+        objective=tasks.trial_loss,
+        families=sorted({study.study.family for study in studies}),
+    )
     # Tune looks a trainable up by name, and several experiments may be running.
     name = f"trial_{secrets.token_hex(4)}"
     with _REGISTRY_LOCK:
         tune.register_trainable(name, runner)
     dealer = Dealer(studies)
-    with tempfile.TemporaryDirectory(prefix="hab-tune-") as scratch:
+    # Tune's first snapshot is copied there by a thread that a short experiment does not outlast.
+    with tempfile.TemporaryDirectory(prefix="hab-tune-", ignore_cleanup_errors=True) as scratch:
         try:
             tune.run(
                 name,

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from hab_ray.config import Settings
 from hab_ray.errors import DataError
 from hab_ray.models import FAMILIES
+from hab_ray.training import plan as planning
 from hab_ray.training import tasks
 from hab_ray.training.plan import make_plan
 from tests.training_in_process import TINY, train_in_process
@@ -53,6 +55,22 @@ def test_a_trial_sees_nothing_of_the_held_out_year(river, family):
 
     assert loss(group.held_out.start) == tasks.trial_loss(group, family, {})
     assert loss(group.folds[-1].start) != tasks.trial_loss(group, family, {})
+
+
+def test_the_pooled_networks_parts_make_up_its_trial(river):
+    plan = make_plan(river, SETTINGS)
+    (study,) = (study for study in plan.studies() if len(study.parts) > 1)
+    loss = partial(tasks.trial_loss, plan.groups["all"], study.family, {})
+    assert study.family == "cnn_lstm"
+    assert np.mean([loss(part=part) for part in study.parts]) == loss()
+
+
+def test_a_periods_seeds_are_pooled(river, monkeypatch):
+    one = train_in_process(river).table("held_out")
+    monkeypatch.setattr(planning, "NETWORK_PERIOD_SEEDS", 2)
+    two = train_in_process(river).table("held_out")
+    assert one["mean_xgboost"].equals(two["mean_xgboost"])
+    assert 0 < (one["mean_cnn_lstm"] - two["mean_cnn_lstm"]).abs().mean() < 0.2
 
 
 @pytest.mark.parametrize("family", FAMILIES)

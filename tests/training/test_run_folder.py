@@ -6,7 +6,7 @@ import pytest
 import hab_ray
 from hab_ray import storage
 from hab_ray.errors import StorageError
-from hab_ray.training import run_folder
+from hab_ray.training import libraries
 from hab_ray.training.run_folder import TABLES_AND_PAGES, open_run, run_key
 
 
@@ -109,5 +109,5 @@ def test_changed_model_code_or_libraries_change_the_run_key(tmp_path, monkeypatc
     assert run_key("data") == keys[0]
     (package / "models" / "xgboost.py").write_text("")
     keys.append(run_key("data"))
-    monkeypatch.setattr(run_folder.metadata, "version", lambda _: "99")
+    monkeypatch.setattr(libraries, "version", lambda _: "99")
     assert len({*keys, run_key("data")}) == 3

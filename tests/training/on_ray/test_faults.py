@@ -53,7 +53,9 @@ class Attempt:
 @pytest.mark.slow
 def test_killed_workers_and_drivers_lose_no_finished_work(river, undisturbed, tmp_path):
     run = tmp_path / "run"
-    trials, fits = (len(pd.read_csv(undisturbed.folder / n)) for n in ("trials.csv", "fits.csv"))
+    searched, fitted = (pd.read_csv(undisturbed.folder / n) for n in ("trials.csv", "fits.csv"))
+    # Each of a trial's tasks is kept on its own.
+    trials, fits = searched["task_seconds"].str.split().str.len().sum(), len(fitted)
 
     def kept():
         return len(list(run.glob("resume/*.done")))

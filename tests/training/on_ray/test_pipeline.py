@@ -56,7 +56,7 @@ def test_each_searched_family_has_a_final_fit_per_seed(undisturbed):
 def test_the_same_command_on_a_finished_run_returns_its_model(river, finished, no_ray, capfd):
     before = (finished / "model.hab").read_bytes()
     model = pipeline.train(river.record, river.settings.updated(max_cpus=1), str(finished))
-    assert model.fingerprint == load_model(str(finished / "model.hab")).fingerprint
+    assert model.manifest == load_model(str(finished / "model.hab")).manifest
     assert (finished / "model.hab").read_bytes() == before
     assert capfd.readouterr() == ("", "")
 

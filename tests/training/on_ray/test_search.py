@@ -1,6 +1,7 @@
 """The search and the bootstrap on one shared Ray, with stand-ins for the models' own work."""
 
 import os
+import signal
 import time
 from dataclasses import replace
 
@@ -15,9 +16,10 @@ from hab_ray.training import pipeline, placement, tasks
 from hab_ray.training.bootstrap import bootstrap
 from hab_ray.training.ledger import Ledger
 from hab_ray.training.placement import Placement
-from hab_ray.training.plan import make_plan
+from hab_ray.training.plan import Plan, make_plan
 from hab_ray.training.progress import Progress
 from hab_ray.training.search import search
+from hab_ray.training.studies import BatchedStudy
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,7 +44,7 @@ def most_at_once(timings):
 
 
 def test_networks_share_the_gpu_while_boosters_fill_the_cpus(searched, tmp_path):
-    def meet(group, family, params, device):
+    def meet(group, family, params, device, part):
         (tmp_path / str(os.getpid())).touch()
         deadline = time.monotonic() + 120
         while len(list(tmp_path.iterdir())) < 4 and time.monotonic() < deadline:
@@ -50,7 +52,7 @@ def test_networks_share_the_gpu_while_boosters_fill_the_cpus(searched, tmp_path)
         time.sleep(0.01)
         return 1.0
 
-    trials = searched(meet, budget={"trials": 2}).trials
+    trials = searched(meet, budget={"trials": 2, "folds": 1}).trials
 
     network = trials["family"] == "cnn_lstm"
     assert trials["gpu_share"].tolist() == (network * 0.25).tolist()
@@ -59,16 +61,16 @@ def test_networks_share_the_gpu_while_boosters_fill_the_cpus(searched, tmp_path)
 
 
 def test_a_capped_search_reuses_one_worker_and_goes_on_after_failed_trials(searched):
-    def often_fails(group, family, params, device):
+    def often_fails(group, family, params, device, part):
         draw = sum(value for value in params.values() if isinstance(value, float)) * 1e6 % 1
         if draw < 0.2:
             raise ValueError("no such tree")
         return float("nan") if draw < 0.4 else os.getpid() + draw
 
-    result = searched(often_fails, gpu="off", max_cpus=1, budget={"trials": 23})
+    result = searched(often_fails, gpu="off", max_cpus=1, budget={"trials": 27})
 
     trials = result.trials
-    assert len(trials) == 4 * 23
+    assert len(trials) == 4 * 27
     assert set(trials["error"]) == {"", "ValueError: no such tree", "a loss of nan"}
     assert (trials["status"] == "failed").equals(trials["loss"].isna())
     assert trials["loss"].dropna().astype(int).nunique() == 1
@@ -78,8 +80,43 @@ def test_a_capped_search_reuses_one_worker_and_goes_on_after_failed_trials(searc
         assert best[list(params)].to_dict() == params
 
 
+def test_workers_outlive_a_batch_and_one_that_died_idle_costs_no_trial(
+    searched, tmp_path, monkeypatch
+):
+    def note_worker(group, family, params, device, part):
+        (tmp_path / str(os.getpid())).touch()
+        while len(list(tmp_path.iterdir())) < 2:
+            time.sleep(0.1)
+        return float(os.getpid())
+
+    def kill_one_then_hear(study):
+        if len(study.trials) == 4:
+            os.kill(int(study.trials[1].loss), signal.SIGKILL)
+        hear(study)
+
+    hear, studies = BatchedStudy._hear_batch, Plan.studies
+    monkeypatch.setattr(BatchedStudy, "_hear_batch", kill_one_then_hear)
+    monkeypatch.setattr(Plan, "studies", lambda plan: studies(plan)[:1])
+    monkeypatch.setattr("hab_ray.training.studies.BATCH", 2)
+    monkeypatch.setattr("hab_ray.training.tuner.ATTEMPTS", 1)
+
+    trials = searched(note_worker, gpu="off", budget={"trials": 6}).trials
+
+    assert set(trials["error"]) == {""}
+    assert trials["loss"][:2].nunique() == 2
+    assert set(trials["loss"][:2]) == set(trials["loss"][2:4])
+
+
+def test_a_trial_that_always_kills_its_worker_fails_with_the_cause(searched, monkeypatch):
+    studies = Plan.studies
+    monkeypatch.setattr(Plan, "studies", lambda plan: studies(plan)[:1])
+    monkeypatch.setattr("hab_ray.training.tuner.ATTEMPTS", 1)
+    with pytest.raises(ClusterError, match=r"its worker lost 1 times: .*worker crashed"):
+        searched(lambda *_: os._exit(1), gpu="off", budget={"trials": 1})
+
+
 def test_a_family_that_always_fails_stops_the_run_with_the_cause(searched):
-    def broken_catboost(group, family, params, device):
+    def broken_catboost(group, family, params, device, part):
         if family == "catboost":
             raise OSError("libcat.so is missing")
         return 1.0
