@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
+import psutil
+
 from hab_ray import storage
 from hab_ray.ensemble.json_limits import refuse_sprawling
 from hab_ray.ensemble.model import (
@@ -35,6 +37,9 @@ SMALL_BYTES = 64 << 20
 FEW_VALUES = 1_500_000
 MOST_VALUES_IN_A_FILE = 30_000_000
 VALUE_MARKS = b",[{ \n"
+# The most memory that one takes: a byte is also held by its library, and a value while it is read.
+MEMORY_PER_BYTE = 4
+MEMORY_PER_VALUE = 200
 ENTRY_MARK = b"PK\x01\x02"
 
 
@@ -46,7 +51,7 @@ def pack(model: Model) -> bytes:
         with zipfile.ZipFile(packed, "w") as archive:
             for name, content in files.items():
                 archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
-        if _sizes_fit(archive, packed.tell()) and _values_fit(files, packed.tell()):
+        if _sizes_fit(archive, packed.tell()) and _values_fit(_values(files), packed.tell()):
             return packed.getvalue()
     raise ModelError("The model is too large for one archive; train fewer stations at a time.")
 
@@ -60,8 +65,9 @@ def load_model(location: storage.Location) -> Model:
     """Open a model.hab at a path or URI."""
     if (path := storage.local_path(location)) and path.is_dir():
         raise ModelError(f"{location} is a folder; name the model, such as {path / 'model.hab'}.")
-    if sum(file.size for file in storage.list_files(location)) > MOST_BYTES:
+    if (size := sum(file.size for file in storage.list_files(location))) > MOST_BYTES:
         raise ModelError(f"{location} is larger than any model: the limit is 2 GiB.")
+    _require_memory(MEMORY_PER_BYTE * size, str(location))
     return unpack(storage.read_bytes(location), str(location))
 
 
@@ -93,10 +99,20 @@ def _unzip(packed: bytes, source: str) -> dict[str, bytes]:
         entries = archive.infolist()
         if any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in entries):
             raise ModelError(f"{source} is not a hab-ray model: it is packed in another way.")
+        held = MEMORY_PER_BYTE * sum(entry.file_size for entry in entries)
+        _require_memory(held, source)
         files = {entry.filename: _read(archive, entry) for entry in entries}
-    if not _values_fit(files, len(packed)):
+    if not _values_fit(counts := _values(files), len(packed)):
         raise oversized
+    _require_memory(held + MEMORY_PER_VALUE * max(counts), source)
     return files
+
+
+def _require_memory(needed: int, source: str) -> None:
+    if needed > (free := psutil.virtual_memory().available):
+        raise ModelError(
+            f"{source} could take {needed >> 20:,} MB of memory, and {free >> 20:,} MB are free."
+        )
 
 
 def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
@@ -116,9 +132,12 @@ def _sizes_fit(archive: zipfile.ZipFile, packed_size: int) -> bool:
     )
 
 
-def _values_fit(files: Mapping[str, bytes], packed_size: int) -> bool:
+def _values(files: Mapping[str, bytes]) -> list[int]:
     texts = [content for name, content in files.items() if name.endswith((".json", ".txt"))]
-    counts = [len(text) - len(text.translate(None, VALUE_MARKS)) for text in texts]
+    return [len(text) - len(text.translate(None, VALUE_MARKS)) for text in texts]
+
+
+def _values_fit(counts: list[int], packed_size: int) -> bool:
     return sum(counts) <= max(FEW_VALUES, packed_size) and max(counts) <= MOST_VALUES_IN_A_FILE
 
 

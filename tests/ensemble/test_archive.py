@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -71,8 +72,8 @@ def test_a_foreign_file_is_refused(content):
 
 
 def test_a_newer_format_asks_for_an_upgrade(river_model):
-    with pytest.raises(ModelError, match=r"format 2.*Upgrade hab-ray"):
-        unpack(altered(river_model, format=2, groups="laid out anew"), "model.hab")
+    with pytest.raises(ModelError, match=r"format 99.*Upgrade hab-ray"):
+        unpack(altered(river_model, format=99, groups="laid out anew"), "model.hab")
 
 
 def test_an_archive_that_unpacks_to_too_much_is_refused_unread(river_model):
@@ -90,6 +91,21 @@ def test_an_archive_that_lists_too_many_entries_is_refused_unopened(monkeypatch)
 def test_a_model_that_packs_very_well_still_opens(river_model):
     files = {**river_model.files, "tables/trials.json": b"0," * 4_000_000}
     assert unpack(pack(replace(river_model, files=files)), "model.hab").files == files
+
+
+@pytest.mark.parametrize(
+    ("free_mb", "content"),
+    [(1, b""), (100, b"x" * (40 << 20)), (100, b"[" + b"0," * 1_000_000)],
+    ids=["the file", "its bytes", "its values"],
+)
+def test_an_archive_that_needs_more_than_the_free_memory_is_refused(
+    river_model, tmp_path, monkeypatch, free_mb, content
+):
+    (tmp_path / "model.hab").write_bytes(altered(river_model, {"tables/trials.json": content}))
+    hab_ray.load_model(tmp_path / "model.hab")
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free_mb << 20))
+    with pytest.raises(ModelError, match=rf"model\.hab could take .* and {free_mb} MB are free"):
+        hab_ray.load_model(tmp_path / "model.hab")
 
 
 def test_nothing_in_an_archive_reaches_the_disk(river_model, river, tmp_path, monkeypatch):
