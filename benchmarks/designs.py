@@ -35,12 +35,14 @@ FIRST_SCORED = 2
 IN_USE = [Period(year.start, YEARS[min(n + 2, len(YEARS) - 1)].end) for n, year in enumerate(YEARS)]
 
 WITHOUT_INPUTS = {
-    "neighbours": ("upstream.", "river.", "own.rank", "own.standing"),
+    "neighbours": ("upstream.", "river.", "own.rank", "own.standing", "own.above_river"),
     "water temperature": ("water.",),
     "rain": ("daily.",),
+    "levels with a floor": ("own.bloom", "river.bloom"),
 }
 WITHOUT_IN_MEMBERS = {
     "following the drift of zeros": lambda: patch("hab_ray.models.drift.LARGEST_SHIFT", 0),
+    "caution about zeros": lambda: patch("hab_ray.training.tasks.CAUTION", 0),
     "weight on recent years": lambda: patch("hab_ray.training.tasks.HALF_LIFE_YEARS", np.inf),
     "the guide under the boosters": lambda: patch("hab_ray.models.booster.GUIDE_SHARE", 0),
 }

@@ -26,7 +26,7 @@ from hab_ray.models.checks.tensors import read_tensors
 from hab_ray.models.drift import with_drift
 from hab_ray.models.guide import Guide
 
-FORMAT = 1
+FORMAT = 2
 MOST_GROUP_COLUMNS = 1000
 # Listing faults takes memory, and a file can hold one in every value.
 MOST_FAULTS_LISTED = 100
@@ -50,6 +50,8 @@ class StationGroup(BaseModel):
     combiner: Combiner
     # Safetensors in base64, kept here so that preparing a forecast needs only the manifest.
     guide: str = Field(repr=False)
+    # See models/drift.py. Format 1 had none.
+    caution: float = Field(default=0, ge=0, le=1)
 
     @model_validator(mode="after")
     def _refuse_unsound_combiner(self) -> Self:
@@ -72,7 +74,7 @@ class StationGroup(BaseModel):
             if not self.guide:
                 return inputs
             guide = Guide.from_tensors(read_tensors(base64.b64decode(self.guide)))
-            return with_drift(inputs, guide) if guide else inputs
+            return with_drift(inputs, guide, self.caution) if guide else inputs
 
 
 class Manifest(BaseModel):
@@ -105,10 +107,6 @@ class Model:
     def __repr__(self) -> str:
         stations, until = len(self.manifest.stations), self.manifest.trained_until
         return f"<hab-ray model {self.manifest.id}: {stations} stations, trained until {until}>"
-
-    @property
-    def fingerprint(self) -> str:
-        return self.manifest.fingerprint
 
     def settings(self, config: Config = None) -> Settings:
         """The settings it was trained with, under the changes that a trained model can take."""

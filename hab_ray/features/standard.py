@@ -14,6 +14,9 @@ WINDOW_WEEKS = 8
 NEIGHBOUR_WEEKS = 2
 NUTRIENTS = ("nitrogen", "phosphorus")
 DAILY = {"rain_mm": (3, 14, 45), "inflow": (3, 14), "outflow": (7,)}
+FLOOD_DAYS = (5, 14, 28)
+# Below about 200 cells/mL, whether a count reads zero depends on the laboratory.
+BLOOM_FLOOR = 2.3
 
 Columns = dict[str, np.ndarray]
 
@@ -26,6 +29,7 @@ def standard_features(grid: Grid, usual: np.ndarray) -> Features:
         _history(grid.log_cells, latest, age, level)
         | _season(grid)
         | _river(grid, latest)
+        | _bloom(grid)
         | _water(grid)
         | _daily(grid)
     )
@@ -66,6 +70,8 @@ def _river(grid: Grid, latest: np.ndarray) -> Columns:
     lately = np.where(np.isnan(now), np.nan, smooth(grid.log_cells, 2))
     river, upstream = grid.river_mean(now), grid.neighbour(now, upstream=True)
     is_zero = np.where(np.isnan(grid.log_cells), np.nan, grid.log_cells == 0)
+    counted = np.where(grid.log_cells > 0, grid.log_cells, np.nan)
+    above_river = counted - grid.river_mean(counted)
     levels = {
         "upstream.level": upstream,
         "upstream.further": grid.neighbour(upstream, upstream=True),
@@ -84,6 +90,18 @@ def _river(grid: Grid, latest: np.ndarray) -> Columns:
         "river.zeros_in_year": grid.river_mean(smooth(is_zero, 52)),
         "own.standing": smooth(grid.log_cells - river, 10),
         "own.rank": smooth(grid.log_cells - river, 150),
+        **{f"own.above_river{weeks}": smooth(above_river, weeks) for weeks in (4, 30)},
+    }
+
+
+def _bloom(grid: Grid) -> Columns:
+    """Recent levels with all low counts alike, so that a line can treat high ones differently."""
+    floored = np.maximum(grid.log_cells, BLOOM_FLOOR)
+    now = smooth(floored, 0.3)
+    return {
+        "own.bloom": now,
+        "own.bloom_lately": smooth(floored, 2),
+        "river.bloom": grid.river_mean(now),
     }
 
 
@@ -99,8 +117,11 @@ def _water(grid: Grid) -> Columns:
 
 
 def _daily(grid: Grid) -> Columns:
-    return {
+    compressed = {
         f"daily.{variable}.{days}": np.arcsinh(grid.daily_mean(variable, days))
         for variable, spans in DAILY.items()
         for days in spans
     }
+    # Uncompressed, a flood stands out from an ordinary wet spell.
+    floods = {f"daily.rain_mm.flood{days}": grid.daily_mean("rain_mm", days) for days in FLOOD_DAYS}
+    return compressed | floods

@@ -18,13 +18,21 @@ DRAW_LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 
 @dataclass(frozen=True)
 class Lesson:
-    """What one fit learns from. A row with no weight was left out of this seed's resample."""
+    """What one fit learns from."""
 
     inputs: Inputs
     weights: np.ndarray
     seed: int
     effort: float = 1.0
     device: str = "cpu"
+    # How often this seed's resample drew each row.
+    draws: np.ndarray | int = 1
+
+    @property
+    def resampled_weights(self) -> np.ndarray:
+        """For trees and networks. A ridge is steady already, and only loses by a resample."""
+        weights = self.weights * self.draws
+        return weights / weights.mean()
 
     def scaled(self, rounds: float) -> int:
         return max(2, round(rounds * self.effort))

@@ -47,15 +47,15 @@ class Booster(ABC):
         params = dict(params if inputs.paper and params else {**cls.DEFAULTS, **params})
         trees = lesson.scaled(params.pop("n_estimators"))
         guide = None if inputs.paper else Guide.fit(lesson)
-        start = _start(guide, inputs)
+        start, weights = _start(guide, inputs), lesson.resampled_weights
         models, means = {}, np.zeros(len(HORIZONS))
         for index, horizon in enumerate(HORIZONS):
             corrections = inputs.targets[:, index] - start[:, index]
-            rows = ~np.isnan(corrections) & (lesson.weights > 0)
+            rows = ~np.isnan(corrections) & (weights > 0)
             if rows.sum() < FEWEST_TARGETS:
                 continue
-            means[index] = np.average(corrections[rows], weights=lesson.weights[rows])
-            examples = Examples(table[rows], corrections[rows] - means[index], lesson.weights[rows])
+            means[index] = np.average(corrections[rows], weights=weights[rows])
+            examples = Examples(table[rows], corrections[rows] - means[index], weights[rows])
             if np.ptp(examples.corrections) > 1e-6 and np.ptp(examples.table, axis=0).any():
                 models[horizon] = cls.grow(
                     examples, params, trees, lesson.seed + horizon, inputs.paper

@@ -1,6 +1,6 @@
 """The attention CNN-LSTM as a member: training, forecasting and saving as safetensors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import torch
 from safetensors.numpy import save
+from torch.optim.adamw import adamw
 
 from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params
@@ -144,15 +145,12 @@ class CnnLstm:
         rate = params["learning_rate"]
         count = lesson.scaled(PAPER_STEPS if inputs.paper else STEPS_PER_ROOT * len(inputs) ** 0.5)
         decay = 0 if inputs.paper else params["weight_decay"]
-        optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+        descend = _adamw(list(network.parameters()), decay)
         batches = rng.choice(len(inputs), (count, BATCH_ROWS), p=weights / weights.sum())
         best_loss, best_state = np.inf, deepcopy(network.state_dict())
         for step, batch in enumerate(batches, 1):
-            if not inputs.paper:
-                optimiser.param_groups[0]["lr"] = rate * min(10 * step / count, 1.1 - step / count)
-            optimiser.zero_grad()
-            loss(batch).backward()
-            optimiser.step()
+            share = 1 if inputs.paper else min(10 * step / count, 1.1 - step / count)
+            descend(loss(batch), rate * share)
             if (count - step) % STEPS_BETWEEN_CHECKS == 0:
                 with torch.no_grad():
                     network.eval()
@@ -161,6 +159,34 @@ class CnnLstm:
                 if checked < best_loss:
                     best_loss, best_state = checked, deepcopy(network.state_dict())
         network.load_state_dict(best_state)
+
+
+def _adamw(weights: list[torch.Tensor], decay: float) -> Callable[[torch.Tensor, float], None]:
+    """AdamW's step down a loss at a rate. Its class would spend seconds loading the compiler."""
+    means, squares = ([torch.zeros_like(w) for w in weights] for _ in range(2))
+    counts = [w.new_zeros(()) for w in weights]
+
+    def descend(loss: torch.Tensor, rate: float) -> None:
+        slopes = [slope.contiguous() for slope in torch.autograd.grad(loss, weights)]
+        with torch.no_grad():
+            adamw(
+                weights,
+                slopes,
+                means,
+                squares,
+                [],
+                counts,
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=rate,
+                weight_decay=decay,
+                eps=1e-8,
+                maximize=False,
+            )
+
+    return descend
 
 
 def _unit(inputs: Inputs, guide: Guide | None) -> float:
@@ -175,11 +201,12 @@ def _unit(inputs: Inputs, guide: Guide | None) -> float:
 
 def _hold_back(lesson: Lesson, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Training weights and validation rows: the weeks that the resample missed, else a tenth."""
-    held = lesson.weights == 0
+    weights = lesson.resampled_weights
+    held = weights == 0
     if not held.any():
         weeks = np.unique(lesson.inputs.origin)
         held = np.isin(lesson.inputs.origin, rng.permutation(weeks)[: len(weeks) // 10 + 1])
-    return lesson.weights * ~held, rng.permutation(np.flatnonzero(held))[:MOST_VALIDATION_ROWS]
+    return weights * ~held, rng.permutation(np.flatnonzero(held))[:MOST_VALIDATION_ROWS]
 
 
 @contextmanager

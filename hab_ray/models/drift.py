@@ -20,11 +20,15 @@ PENALTY = 8
 HARMONICS = np.arange(1, 6)
 HARMONIC_SIZES = np.exp(-((HARMONICS * 0.24) ** 2))
 LARGEST_SHIFT = 3
+# In years that they have not seen, members are too sure of zeros either way, and expect too many.
+# Their log-odds are drawn this share of the way toward even odds, and lowered by as much.
+CAUTION = 0.15
 
 
-def with_drift(inputs: Inputs, guide: Guide) -> Inputs:
+def with_drift(inputs: Inputs, guide: Guide, caution: float) -> Inputs:
     """Sets `zero_shift`. `inputs` holds every origin since the guide was fitted."""
-    chance = logistic(guide.parts(inputs)[1])
+    odds = guide.parts(inputs)[1]
+    chance = logistic(odds)
     known = ~np.isnan(inputs.targets)
     surprise = known * ((inputs.targets == 0) - chance)
     evidence = known * (chance * (1 - chance) + 0.02)
@@ -38,7 +42,8 @@ def with_drift(inputs: Inputs, guide: Guide) -> Inputs:
         np.add.at(weekly[0], week, surprise[rows])
         np.add.at(weekly[1], week, evidence[rows])
         shift[rows] = _weekly_shifts(fraction, *weekly)[week]
-    return replace(inputs, zero_shift=np.clip(shift, -LARGEST_SHIFT, LARGEST_SHIFT))
+    shift = np.clip(shift, -LARGEST_SHIFT, LARGEST_SHIFT)
+    return replace(inputs, zero_shift=shift - caution * (odds + shift + 1))
 
 
 def _weekly_shifts(fraction: np.ndarray, surprise: np.ndarray, evidence: np.ndarray) -> np.ndarray:

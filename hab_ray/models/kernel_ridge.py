@@ -22,6 +22,11 @@ from hab_ray.models.two_part import TwoPart, logistic
 LANDMARKS = 300
 # Fitting this many would take tables of 3 GB each.
 MOST_LANDMARKS = 20_000
+# The kernel has its own season, and bends without the floored levels.
+SKIPPED = ("season.", "own.bloom", "river.bloom")
+# How far likeness reaches: in squared distance between states, and in weeks.
+REACH = np.array([2.0, 10.0])
+FORMAT_1_REACH = np.array([5.0, 8.0])
 SEASONS = (np.arange(26) + 0.5) / 26
 LEVELS = 12
 ERROR_QUANTILES = np.linspace(0.002, 0.998, 250)
@@ -33,6 +38,7 @@ OPTIMISM = 1.08
 class KernelRidge:
     scaler: Scaler
     landmarks: np.ndarray
+    reach: np.ndarray
     ridge: TwoPart
     # The errors' quantiles by horizon, time of year and level, and the levels they stand at.
     errors: np.ndarray
@@ -45,20 +51,21 @@ class KernelRidge:
     @classmethod
     def fit(cls, lesson: Lesson, params: Params) -> Self:
         inputs = lesson.inputs
-        scaler = Scaler.fit(inputs, inputs.table, inputs.columns, skip=("season.",))
+        scaler = Scaler.fit(inputs, inputs.table, inputs.columns, skip=SKIPPED)
         points = _points(scaler, inputs)
         chosen = np.random.default_rng(lesson.seed).permutation(len(points))
         landmarks = points[chosen[: lesson.scaled(LANDMARKS)]]
-        root = np.linalg.cholesky(_kernel(landmarks, landmarks) + 1e-4 * np.eye(len(landmarks)))
-        whiten = np.linalg.inv(root).T
-        basis = _kernel(points, landmarks) @ whiten
+        likeness = _kernel(landmarks, landmarks, REACH) + 1e-4 * np.eye(len(landmarks))
+        whiten = np.linalg.inv(np.linalg.cholesky(likeness)).T
+        basis = _kernel(points, landmarks, REACH) @ whiten
         ridge = TwoPart.fit(basis, lesson)
         errors, levels = _error_table(ridge(basis, inputs)[0], lesson)
         ridge = TwoPart(np.tensordot(whiten, ridge.coefficients, 1), ridge.intercepts)
-        return cls(scaler, landmarks, ridge, errors, levels)
+        return cls(scaler, landmarks, REACH, ridge, errors, levels)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        level, zero = self.ridge(_kernel(_points(self.scaler, inputs), self.landmarks), inputs)
+        likeness = _kernel(_points(self.scaler, inputs), self.landmarks, self.reach)
+        level, zero = self.ridge(likeness, inputs)
         above = levels_above_zero(logistic(zero))
         errors = self.errors[
             np.arange(level.shape[1])[:, None],
@@ -69,17 +76,18 @@ class KernelRidge:
         return np.maximum(level[..., None] + errors, 0) * (above > 0)
 
     def save(self) -> Files:
-        arrays = {"landmarks": self.landmarks, "errors": self.errors, "levels": self.levels}
+        arrays = {name: getattr(self, name) for name in ("landmarks", "reach", "errors", "levels")}
         return {"ridge.safetensors": save(self.scaler.tensors() | self.ridge.tensors() | arrays)}
 
     @classmethod
     def load(cls, files: Files) -> Self:
-        tensors = read_tensors(files["ridge.safetensors"])
+        tensors = {"reach": FORMAT_1_REACH} | read_tensors(files["ridge.safetensors"])
         scaler, count = Scaler.from_tensors(tensors), len(tensors["landmarks"])
         require(count <= MOST_LANDMARKS, f"it has over {MOST_LANDMARKS:,} landmarks")
         return cls(
             scaler,
             shaped(tensors, "landmarks", count, 1 + len(scaler.names)),
+            shaped(tensors, "reach", len(REACH)),
             TwoPart.from_tensors(tensors, count),
             shaped(tensors, "errors", len(HORIZONS), len(SEASONS), LEVELS, len(ERROR_QUANTILES)),
             shaped(tensors, "levels", LEVELS),
@@ -101,12 +109,13 @@ def _bell(distance: np.ndarray, width: float) -> np.ndarray:
     return np.exp(-0.5 * (distance / width) ** 2)
 
 
-def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _kernel(first: np.ndarray, second: np.ndarray, reach: np.ndarray) -> np.ndarray:
     a, b = first[:, 1:], second[:, 1:]
     linear = a @ b.T
-    same_state = np.exp((2 * linear - (a * a).sum(1)[:, None] - (b * b).sum(1)) / 5)
+    same_state = np.exp((2 * linear - (a * a).sum(1)[:, None] - (b * b).sum(1)) / reach[0])
     weeks = _weeks_apart(first[:, 0], second[:, 0])
-    return 1 + 0.1 * linear + 0.12 * _bell(weeks, 2) + same_state * (0.3 + 0.5 * _bell(weeks, 8))
+    same_season = _bell(weeks, reach[1])
+    return 1 + 0.1 * linear + 0.12 * _bell(weeks, 2) + same_state * (0.3 + 0.5 * same_season)
 
 
 def _error_table(level: np.ndarray, lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:

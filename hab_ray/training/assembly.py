@@ -22,6 +22,7 @@ from hab_ray.features.inputs import Inputs, variable_of
 from hab_ray.forecasting.table import tabulate
 from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
 from hab_ray.models.base import pool
+from hab_ray.models.drift import CAUTION
 from hab_ray.models.scaling import usable
 from hab_ray.training.folds import checkable, verified
 from hab_ray.training.libraries import library_versions
@@ -89,6 +90,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
         verified=tuple(np.array(HORIZONS)[verified(later)].tolist()),
         params={order.family: dict(order.params) for order, _ in fits},
         guide=encode_guide(final_guide(group)),
+        caution=CAUTION,
         combiner=Combiner.fit(forecasts, later, checkable(later), settings),
     )
 
@@ -98,8 +100,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
     held = group.held_out.rows(later)
     combined = blind({name: values[held] for name, values in forecasts.items()}, later.age[held])
     table = tabulate(later.take(held), combined, card, plan.record, settings.target)
-    importance = np.mean([_of(fits, b, "held_out")[0].arrays["explanation"] for b in BOOSTERS], 0)
-    attention = _of(fits, NETWORK, "held_out")[0].arrays["explanation"]
+    importance, attention = _explanation(fits, *BOOSTERS), _explanation(fits, NETWORK)
     about_group = {
         "folds": _fold_scores(group, family_means(forecasts), folds_only, settings),
         "importance": pd.DataFrame({"column": later.columns, "importance": importance}),
@@ -136,6 +137,11 @@ def _out_of_fold(fits: Fits, family: str) -> np.ndarray:
         if order.family == family and order.stage != "final":
             periods.setdefault(order.cutoff, []).append(fit.arrays["forecasts"])
     return np.concatenate([pool(periods[cutoff]) for cutoff in sorted(periods)])
+
+
+def _explanation(fits: Fits, *families: str) -> np.ndarray:
+    held_out = [fit for family in families for fit in _of(fits, family, "held_out")]
+    return np.mean([fit.arrays["explanation"] for fit in held_out], axis=0)
 
 
 def _of(fits: Fits, family: str, stage: str) -> list[Fit]:

@@ -21,14 +21,14 @@ POOLED = "all"
 FEWEST_WEEKS = 30
 SHORTEST_DAYS = 365
 TRIAL_FOLDS = 2
-# How many of the network's fits are pooled to forecast one period.
-NETWORK_PERIOD_SEEDS = 1
 
 PRESETS = {
     "quick": {"trials": 6, "folds": 2, "seeds": 2, "effort": 1.0},
     "standard": {"trials": 50, "folds": 4, "seeds": 5, "effort": 1.0},
     "paper": {"trials": 50, "folds": 3, "seeds": 5, "effort": 1.0},
 }
+
+Stage = Literal["fold", "held_out", "final"]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class FitOrder:
     group: str
     family: str
     params: Mapping[str, Any]
-    stage: Literal["fold", "held_out", "final"]
+    stage: Stage
     # The fit learns from the weeks before `cutoff`, and forecasts from there to `end`.
     cutoff: np.datetime64
     end: np.datetime64
@@ -107,16 +107,24 @@ class Plan:
         ]
 
     def fit_orders(self, group: str, family: str, params: Mapping[str, Any]) -> list[FitOrder]:
-        """The final members, each on its own resample, and the fits for each later period."""
+        """The final members, each on its own resample, and the fits for each later period.
+
+        A period gets as many seeds, so that the spread and the scores are those of the bag that is
+        saved. The paper's recipe is too slow for that, and gets one.
+        """
         folds, held_out = self.groups[group].folds, self.groups[group].held_out
         seeds = budget(self.settings)["seeds"] if FAMILIES[family].searched else 1
+        period_seeds = 1 if self.settings.preset == "paper" else seeds
         first = _seed(self.settings.seed, group, family)
-        period_seeds = range(first, first + (NETWORK_PERIOD_SEEDS if family == NETWORK else 1))
-        named, end = (group, family, params), held_out.end
+        stages: list[tuple[Stage, Period, int]] = [
+            ("final", Period(held_out.end, held_out.end), seeds),
+            ("held_out", held_out, period_seeds),
+            *(("fold", fold, period_seeds) for fold in folds[::-1]),
+        ]
         return [
-            *(FitOrder(*named, "final", end, end, first + n, seeds > 1) for n in range(seeds)),
-            *(FitOrder(*named, "held_out", held_out.start, end, seed) for seed in period_seeds),
-            *(FitOrder(*named, "fold", f.start, f.end, s) for f in folds for s in period_seeds),
+            FitOrder(group, family, params, stage, period.start, period.end, first + n, count > 1)
+            for stage, period, count in stages
+            for n in range(count)
         ]
 
     def _parts(self, group: str, family: str) -> tuple[int | None, ...]:

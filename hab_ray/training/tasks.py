@@ -12,7 +12,7 @@ from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
 from hab_ray.models.base import Explains, Files, Lesson, Member, Params
-from hab_ray.models.drift import with_drift
+from hab_ray.models.drift import CAUTION, with_drift
 from hab_ray.models.guide import Guide
 from hab_ray.training.plan import FitOrder, Group
 
@@ -78,7 +78,7 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
     origins = group.inputs.origin
     later = group.inputs.take((origins >= order.cutoff) & (origins < order.end))
     with threadpool_limits(1):
-        later = later if later.paper else with_drift(later, Guide.fit(lesson))
+        later = later if later.paper else with_drift(later, Guide.fit(lesson), CAUTION)
         arrays = {"forecasts": member.predict(later).astype(np.float32)}
         if order.stage == "held_out" and isinstance(member, Explains):
             some = later.take(np.random.default_rng(0).permutation(len(later))[:EXPLAINED_ROWS])
@@ -104,9 +104,8 @@ def _lesson(group: Group, known: Inputs, seed: int, device: str, resampled: bool
     inputs = known.take(~np.isnan(known.targets).all(axis=1))
     years_ago = (inputs.origin.max() - inputs.origin).astype(float) / 365.25
     weights = np.ones(len(inputs)) if inputs.paper else 0.5 ** (years_ago / HALF_LIFE_YEARS)
-    if resampled:
-        weights = weights * resample_weeks(inputs.origin, seed)
-    return Lesson(inputs, weights / weights.mean(), seed, group.effort, device)
+    draws = resample_weeks(inputs.origin, seed) if resampled else 1
+    return Lesson(inputs, weights / weights.mean(), seed, group.effort, device, draws)
 
 
 def _learn(family: str, lesson: Lesson, params: Params) -> Member:

@@ -11,7 +11,7 @@ from hab_ray.config import Settings
 from hab_ray.features import build_inputs
 from hab_ray.models import BOOSTERS, FAMILIES, NETWORK, cnn_lstm
 from hab_ray.models.base import Lesson, pool
-from hab_ray.models.drift import with_drift
+from hab_ray.models.drift import CAUTION, with_drift
 from hab_ray.models.guide import Guide
 from hab_ray.models.scaling import Scaler
 
@@ -144,8 +144,26 @@ def test_new_zeros_shift_the_odds_once_they_are_known_and_only_on_their_river(in
     here = later.station == later.station[0]
     later = replace(later, river=np.where(here, "here", "there"))
     emptied = np.where(here[:, None] & (later.target_weeks >= change), 0, later.targets)
-    before, after = (with_drift(replace(later, targets=t), guide) for t in (later.targets, emptied))
+    before, after = (with_drift(i, guide, 0) for i in (later, replace(later, targets=emptied)))
     moved = after.zero_shift - before.zero_shift
     assert not moved[(later.origin < change) | ~here].any()
     assert (moved[here & (later.origin > change + 100)] > 0.2).all()
     assert guide.mean(after)[here].mean() < guide.mean(before)[here].mean()
+
+
+def test_caution_makes_sure_odds_of_a_zero_less_sure(inputs, later):
+    guide = Guide.fit(lesson_of(inputs))
+    plain, cautious = (guide.parts(with_drift(later, guide, c))[1] for c in (0, CAUTION))
+    sure = np.abs(plain) > 2
+    assert sure.any()
+    assert (np.abs(cautious) < np.abs(plain))[sure].all()
+    assert (np.sign(cautious) == np.sign(plain))[sure].all()
+
+
+@pytest.mark.parametrize("family", SEARCHED)
+def test_a_resample_changes_a_member_but_not_its_guide(family, inputs, later):
+    whole = lesson_of(inputs)
+    lessons = whole, replace(whole, draws=np.arange(len(whole.inputs)) % 3)
+    plain, resampled = (FAMILIES[family].member.fit(lesson, {}) for lesson in lessons)
+    assert np.array_equal(plain.guide.mean(later), resampled.guide.mean(later))
+    assert not np.allclose(plain.predict(later), resampled.predict(later))

@@ -8,7 +8,6 @@ import pytest
 from hab_ray.config import Settings
 from hab_ray.errors import DataError
 from hab_ray.models import FAMILIES
-from hab_ray.training import plan as planning
 from hab_ray.training import tasks
 from hab_ray.training.plan import make_plan
 from tests.training_in_process import TINY, train_in_process
@@ -65,12 +64,16 @@ def test_the_pooled_networks_parts_make_up_its_trial(river):
     assert np.mean([loss(part=part) for part in study.parts]) == loss()
 
 
-def test_a_periods_seeds_are_pooled(river, monkeypatch):
-    one = train_in_process(river).table("held_out")
-    monkeypatch.setattr(planning, "NETWORK_PERIOD_SEEDS", 2)
-    two = train_in_process(river).table("held_out")
-    assert one["mean_xgboost"].equals(two["mean_xgboost"])
-    assert 0 < (one["mean_cnn_lstm"] - two["mean_cnn_lstm"]).abs().mean() < 0.2
+def test_the_held_out_year_is_forecast_by_as_many_seeds_as_are_saved(river):
+    plan = make_plan(river, SETTINGS)
+    orders = [
+        order for order in plan.fit_orders("all", "lightgbm", {}) if order.stage == "held_out"
+    ]
+    first, second = (tasks.fit(plan.groups["all"], order).arrays["forecasts"] for order in orders)
+    assert not np.array_equal(first, second)
+    scored = train_in_process(river).table("held_out")["mean_lightgbm"]
+    bagged = np.maximum((first + second) / 2, 0)
+    np.testing.assert_allclose(np.sort(scored), np.sort(bagged, axis=None), atol=1e-3)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
