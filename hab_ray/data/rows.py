@@ -171,7 +171,8 @@ def _refuse_hourly(table: Table, date: Column, usable: NDArray[np.bool_]) -> Non
 
 def _unnamed_sites(table: Table, grid: Grid, header: Header) -> list[Note]:
     """Several rows on most days, and no station column, may be several sites."""
-    days = table.dates.astype(np.int64)
+    # A river column keeps its rows apart.
+    days = table.dates.astype(np.int64) * len(table.labels) + table.label_of
     count = len(np.unique(days))
     if any(label.text for label in table.labels) or len(days) <= 1.5 * count:
         return []

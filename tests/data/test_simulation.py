@@ -54,6 +54,7 @@ def test_many_stations_make_several_rivers_each_with_its_own_rain():
     assert [station.order for station in record.stations] == [*range(1, 9), 1, 2]
     first, last = (daily_values(record, record.stations[at]) for at in (0, -1))
     assert not first.equals(last)
+    assert record.set_aside.empty
     assert first.index[-1] == pd.Timestamp("2020-03-04")
 
 
