@@ -22,7 +22,8 @@ DEPARTURES = (
     "CatBoost's min_data_in_leaf is not searched: its default symmetric trees ignore it.",
     "LightGBM gets subsample_freq = 1, without which it ignores subsample.",
     "Sequences are four weeks long; the paper gives no length.",
-    "Trials are scored on the last training year but one; the paper names no validation split.",
+    "Trials are scored on the two training years before the last; the paper names no validation "
+    "split.",
     "The stacker is linear, on out-of-fold forecasts; the paper does not give its kind.",
     "The network takes 250 Adam steps of 128 rows, and is bagged over the seeds like a booster; "
     "the paper gives no schedule.",

@@ -20,6 +20,7 @@ from hab_ray.training.folds import Period, checkable, counted_weeks, periods
 POOLED = "all"
 FEWEST_WEEKS = 30
 SHORTEST_DAYS = 365
+# One year alone can be so even that a flat forecast wins the search.
 TRIAL_FOLDS = 2
 
 PRESETS = {
@@ -52,7 +53,7 @@ class Group:
         inputs = self.choosing
         cases = checkable(inputs.only_targets((inputs.origin >= self.folds[0].start)[:, None]))
         folds = [(fold, cases[fold.rows(inputs)]) for fold in self.folds[::-1]]
-        return [pair for pair in folds if pair[1].any()][: 1 if inputs.paper else TRIAL_FOLDS]
+        return [pair for pair in folds if pair[1].any()][:TRIAL_FOLDS]
 
 
 @dataclass(frozen=True)
