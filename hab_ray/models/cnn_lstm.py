@@ -30,6 +30,8 @@ DEFAULTS = {
 # More rows bear more steps before the network starts to memorise them.
 STEPS_PER_ROOT = 3
 PAPER_STEPS = 250
+# At the highest learning rates of the paper's space, some seeds collapse without this.
+PAPER_LARGEST_GRADIENT = 0.1
 BATCH_ROWS = 128
 STEPS_BETWEEN_CHECKS = 30
 MOST_VALIDATION_ROWS = 512
@@ -144,8 +146,10 @@ class CnnLstm:
         weights, validation = _hold_back(lesson, rng)
         rate = params["learning_rate"]
         count = lesson.scaled(PAPER_STEPS if inputs.paper else STEPS_PER_ROOT * len(inputs) ** 0.5)
-        decay = 0 if inputs.paper else params["weight_decay"]
-        descend = _adamw(list(network.parameters()), decay)
+        decay, clip = (
+            (0, PAPER_LARGEST_GRADIENT) if inputs.paper else (params["weight_decay"], None)
+        )
+        descend = _adamw(list(network.parameters()), decay, clip)
         batches = rng.choice(len(inputs), (count, BATCH_ROWS), p=weights / weights.sum())
         best_loss, best_state = np.inf, deepcopy(network.state_dict())
         for step, batch in enumerate(batches, 1):
@@ -161,13 +165,17 @@ class CnnLstm:
         network.load_state_dict(best_state)
 
 
-def _adamw(weights: list[torch.Tensor], decay: float) -> Callable[[torch.Tensor, float], None]:
+def _adamw(
+    weights: list[torch.Tensor], decay: float, clip: float | None
+) -> Callable[[torch.Tensor, float], None]:
     """AdamW's step down a loss at a rate. Its class would spend seconds loading the compiler."""
     means, squares = ([torch.zeros_like(w) for w in weights] for _ in range(2))
     counts = [w.new_zeros(()) for w in weights]
 
     def descend(loss: torch.Tensor, rate: float) -> None:
         slopes = [slope.contiguous() for slope in torch.autograd.grad(loss, weights)]
+        if clip and (size := torch.nn.utils.get_total_norm(slopes)) > clip:
+            slopes = [slope * (clip / size) for slope in slopes]
         with torch.no_grad():
             adamw(
                 weights,
