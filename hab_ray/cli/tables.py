@@ -57,7 +57,10 @@ def _final(scores: pd.DataFrame) -> Table:
     names |= {c: f"Brier at {c.removeprefix('brier_')}" for c in scores if c.startswith("brier_")}
     for column, name in (names | {"onset_precision": "onset precision"}).items():
         shown.add_row(name, *map(_number, scores[column]))
-    shown.caption = f"{NOT_ASSESSABLE}: not assessable, as nothing varied or reached it"
+    shown.caption = (
+        "Onset precision: how well the chances rank rises past the first threshold; 1 is best. "
+        f"{NOT_ASSESSABLE}: not assessable, as nothing varied or reached it."
+    )
     return shown
 
 
@@ -86,6 +89,7 @@ def _print_onsets(console: Console, table: pd.DataFrame, settings: Settings) -> 
     for row in scores.itertuples():
         counts = map(str, (row.caught, row.missed, row.false_calls))
         shown.add_row(LABELS[row.forecast], *counts, _number(row.lead_weeks, ".1f"))
+    shown.caption = "Persistence calls once a high count is in, so compare the leads too."
     console.print(shown)
 
 

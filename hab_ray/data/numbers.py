@@ -62,7 +62,8 @@ def parse_numbers(
                 row = int(np.argmax(column.codes == at))
                 raise DataError(
                     f"{locate(row)}: the number {column.text(row)!r} is ambiguous: it is "
-                    f'{point:g} if reading.decimal is set to "." and {comma:g} if it is set to ","'
+                    f'{point:g} if the decimal mark is "." and {comma:g} if it is ",". Write it '
+                    "with no thousands mark, or set reading.decimal in a --config file"
                 )
         values[name] = column.spread([cell[mark == ","] for cell in cells[name]], np.float64)
     return values

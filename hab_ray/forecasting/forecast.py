@@ -46,13 +46,13 @@ def prepare(
     """One origin: the week of `as_of`, or the newest with a count."""
     if as_of is None:
         origin = newest_origin(record)
-        _refuse_trained_past(manifest, origin + pd.Timedelta(days=6))
+        _refuse_trained_past(manifest, origin + pd.Timedelta(days=6), record, "newer files")
     else:
         origin = monday_of(as_of)
         # A day's grace, for a caller whose clock is ahead of ours.
         if origin > pd.Timestamp.today() + pd.Timedelta(days=1):
             raise DataError(f"{as_of:%Y-%m-%d} lies in a week that has not begun.")
-        _refuse_trained_past(manifest, as_of)
+        _refuse_trained_past(manifest, as_of, record, "a later --as-of")
         record = record.until(as_of)
     return _question(manifest, record, settings, origin, origin)
 
@@ -66,7 +66,7 @@ def prepare_replay(
 ) -> Question:
     """Every origin from the first Monday on or after `start` to `last`, or the newest count."""
     first, last = monday_of(start + pd.Timedelta(days=6)), last or newest_origin(record)
-    _refuse_trained_past(manifest, first + pd.Timedelta(days=6))
+    _refuse_trained_past(manifest, first + pd.Timedelta(days=6), record, "a later --from")
     if first > last:
         raise DataError(
             f"There is no week to replay from {start:%Y-%m-%d}: "
@@ -124,10 +124,14 @@ def _question(
     return Question(record, settings, asked)
 
 
-def _refuse_trained_past(manifest: Manifest, seen_until: pd.Timestamp) -> None:
-    if seen_until.date() < manifest.trained_until:
-        raise ModelError(
-            f"The model was trained until {manifest.trained_until}, so it has already seen what "
-            f"followed the week of {monday_of(seen_until):%Y-%m-%d}. Give a later --from or "
-            "--as-of, or newer files, or train with an earlier --until."
-        )
+def _refuse_trained_past(
+    manifest: Manifest, seen_until: pd.Timestamp, record: Record, remedy: str
+) -> None:
+    if seen_until.date() >= manifest.trained_until:
+        return
+    shared = {each.code for each in manifest.stations} & {each.code for each in record.stations}
+    raise ModelError(
+        f"The model was trained until {manifest.trained_until}, so it has already seen what "
+        f"followed the week of {monday_of(seen_until):%Y-%m-%d}. Give {remedy}, or train with an "
+        f"earlier --until.{'' if shared else ' It was trained on none of these stations.'}"
+    )

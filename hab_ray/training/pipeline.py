@@ -46,7 +46,7 @@ def carry_out(plan: Plan, out: str | None, overwrite: bool, progress: bool) -> M
             shown.note(f"{out} already holds this model; --overwrite trains it again.")
             return load_model(run.model_location)
         if len(run.ledger):
-            shown.note(f"Resuming: {len(run.ledger)} trials and fits are already done.")
+            shown.note(f"Resuming: {len(run.ledger)} finished tasks are kept.")
         model, trials, fits = _search_bootstrap_assemble(plan, run.ledger, shown)
         tables = {"scores.csv": held_out_scores(model), "trials.csv": trials, "fits.csv": fits}
         outputs = {name: csv_bytes(table) for name, table in tables.items()}

@@ -53,7 +53,7 @@ def test_absent_rain_is_named_and_is_not_dry_weather(river_model, river_frames, 
     dry = hab_ray.forecast(river_model, [samples, rain.assign(rain_mm=0.0)])
     assert set(table["lacked"]) == {"rain_mm"}
     assert set(dry["lacked"]) == {""}
-    assert "no recent rain" in said(table)
+    assert "lack the latest rain readings" in said(table)
     assert (table["mean"] - dry["mean"]).abs().max() > 0.02
 
 
