@@ -192,11 +192,10 @@ def _outlook(
 
 def _scorable(forecasts: pd.DataFrame) -> pd.DataFrame:
     """A backtest's table, also as `pandas.read_csv` gives a saved one back."""
-    needed = {"observed", "observed_level", "mean_seasonal", "lacked"}
-    if absent := sorted(needed - set(forecasts.columns)):
+    if absent := sorted({"observed", "observed_level", "mean_seasonal"} - set(forecasts.columns)):
         raise DataError(f"This is not a backtest's table: it has no {', '.join(absent)}.")
-    days = forecasts.columns.intersection(["origin", "week", "last_sample"])
-    types = dict.fromkeys(days, "datetime64[us]") | {"lacked": "str"}
+    days = dict.fromkeys(("origin", "week", "last_sample"), "datetime64[us]")
+    types = {name: kind for name, kind in (days | {"lacked": "str"}).items() if name in forecasts}
     return forecasts.astype(types).fillna({"lacked": ""})
 
 
