@@ -78,7 +78,10 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
     origins = group.inputs.origin
     later = group.inputs.take((origins >= order.cutoff) & (origins < order.end))
     with threadpool_limits(1):
-        later = later if later.paper else with_drift(later, Guide.fit(lesson), CAUTION)
+        if not later.paper:
+            # Most members have just fitted this very guide.
+            guide = getattr(member, "guide", None) or Guide.fit(lesson)
+            later = with_drift(later, guide, CAUTION)
         arrays = {"forecasts": member.predict(later).astype(np.float32)}
         if order.stage == "held_out" and isinstance(member, Explains):
             some = later.take(np.random.default_rng(0).permutation(len(later))[:EXPLAINED_ROWS])
