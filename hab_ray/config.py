@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from hab_ray.errors import SettingsError
 
 HORIZONS = (1, 2, 3, 4)
+MOST_SEEDS = 50
 QUANTILE_LEVELS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 THRESHOLD_SETS: dict[str, dict[str, float]] = {
@@ -82,7 +83,7 @@ class Budget(Section):
 
     trials: int | None = Field(default=None, ge=1, le=10_000)
     folds: int | None = Field(default=None, ge=1, le=50)
-    seeds: int | None = Field(default=None, ge=1, le=50)
+    seeds: int | None = Field(default=None, ge=1, le=MOST_SEEDS)
     # Scales every family's trees or epochs.
     effort: Positive | None = None
 

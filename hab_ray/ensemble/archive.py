@@ -10,6 +10,7 @@ from typing import Any, get_args
 import psutil
 
 from hab_ray import storage
+from hab_ray.config import MOST_SEEDS
 from hab_ray.ensemble.json_limits import refuse_sprawling
 from hab_ray.ensemble.model import (
     FORMAT,
@@ -28,7 +29,6 @@ MANIFEST = "manifest.json"
 MOST_BYTES = 2 << 30
 MOST_FILES = 100_000
 MOST_MANIFEST_BYTES = 16 << 20
-MOST_SEEDS = 50
 # Real archives pack about four to one, so only small ones may unpack to far more than that.
 MOST_PACKING = 30
 SMALL_BYTES = 64 << 20
