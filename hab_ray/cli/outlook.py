@@ -31,8 +31,11 @@ def print_outlook(
     opening = opening_of(outlook, today, as_of)
     stations = opening.stations
     show(say("page.origin", day=full_day(opening.origin)), opening.age, between=". ")
+    warnings = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
     for _, words in opening.notices:
-        console.print(f"! {words[language]}", style="yellow")
+        warnings.add_row("!", words[language], style="yellow")
+    if opening.notices:
+        console.print(warnings)
     console.print()
     show(opening.headline, style="bold")
     points = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))

@@ -36,7 +36,7 @@ def headline(stations: list[StationOutlook], past: date | None = None) -> Text:
         state = "alerted" if alerted else "heading" if heading else "quiet"
         return told(f"only_{state}", name=stations[0].name, level=stations[0].level.name)
     if len(alerted) == len(stations):
-        return told("all", n=len(stations))
+        return told("both" if len(stations) == 2 else "all", n=len(stations))
     if not alerted:
         return told("heading" if heading else "quiet", n=len(heading))
     now = told("some", n=len(alerted), total=len(stations))

@@ -65,7 +65,7 @@ def test_korean_has_its_own_order_of_words():
 
 def test_a_quiet_river_and_a_lone_station_are_told_plainly():
     assert headline(RIVER[:2]).en.startswith("No station is at an alert-equivalent level, and none")
-    assert headline(RIVER[3:]).en == "All 2 stations are at an alert-equivalent level."
+    assert headline(RIVER[3:]).en == "Both stations are at an alert-equivalent level."
     assert headline(RIVER[3:4]).en == "Rising is at an alert-equivalent level: caution."
     assert "is likely to reach one" in headline(RIVER[2:3]).en
 
