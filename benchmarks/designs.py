@@ -18,11 +18,11 @@ import pandas as pd
 
 from hab_ray.config import Settings
 from hab_ray.data.reading import read_record
+from hab_ray.ensemble.columns import COMPARED
 from hab_ray.ensemble.combiner import Combiner
 from hab_ray.ensemble.spread import quantile_loss, quantiles
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.features.causal import otherwise
-from hab_ray.forecasting.table import COMPARED
 from hab_ray.models import FAMILIES
 from hab_ray.training.folds import Period
 from hab_ray.training.plan import FitOrder, Group
@@ -43,30 +43,36 @@ WITHOUT_INPUTS = {
 WITHOUT_IN_MEMBERS = {
     "following the drift of zeros": lambda: patch("hab_ray.models.drift.LARGEST_SHIFT", 0),
     "caution about zeros": lambda: patch("hab_ray.training.tasks.CAUTION", 0),
-    "weight on recent years": lambda: patch("hab_ray.training.tasks.HALF_LIFE_YEARS", np.inf),
+    "following steps": lambda: patch("hab_ray.training.tasks.STEP_CHANCE", 0),
+    "a level that wanders": lambda: patch("hab_ray.models.two_part.YEARLY_WANDER", np.zeros(2)),
     "the guide under the boosters": lambda: patch("hab_ray.models.booster.GUIDE_SHARE", 0),
 }
 WITHOUT_IN_BLEND = {
-    "weights shrunk toward equal": lambda: patch("hab_ray.ensemble.blend.PRIOR_WEEKS", 1e-3),
+    "shrunk weights": lambda: patch("hab_ray.ensemble.blend.PRIOR_WEEKS", 1e-3),
+    "the kernel ridge's second vote": lambda: patch.dict(
+        "hab_ray.ensemble.blend.VOTES", clear=True
+    ),
     "the kernel ridge": lambda: patch.dict(
         FAMILIES, {name: f for name, f in FAMILIES.items() if f.searched}, clear=True
     ),
 }
 
 
-def rivers(nakdong, rain, han):
-    def inputs_of(record, stations=slice(None)):
-        kept = record.stations[stations]
-        samples = record.samples[record.samples["station"].isin([s.code for s in kept])]
-        return build_inputs(replace(record, samples=samples, stations=kept), SETTINGS)
+def stretch(record, stations):
+    kept = record.stations[stations]
+    samples = record.samples[record.samples["station"].isin([s.code for s in kept])]
+    return replace(record, samples=samples, stations=kept)
 
+
+def rivers(nakdong, rain, han):
     weirs = read_record(nakdong, SETTINGS, until=LAST_DAY)
-    return {
-        "Nakdong": inputs_of(read_record([nakdong, rain], SETTINGS, until=LAST_DAY)),
-        "three weirs": inputs_of(weirs, slice(1, 4)),
-        "one weir": inputs_of(weirs, slice(6, 7)),
-        "Han": inputs_of(read_record(han, SETTINGS, until=LAST_DAY)),
+    records = {
+        "Nakdong": read_record([nakdong, rain], SETTINGS, until=LAST_DAY),
+        "three weirs": stretch(weirs, slice(1, 4)),
+        "one weir": stretch(weirs, slice(6, 7)),
+        "Han": read_record(han, SETTINGS, until=LAST_DAY),
     }
+    return {name: build_inputs(record, SETTINGS) for name, record in records.items()}
 
 
 def out_of_fold(inputs):
@@ -97,13 +103,15 @@ def losses(inputs, forecasts):
         columns = {name: (mean - part.targets) ** 2 for name, mean in means.items()}
         columns["quantile"] = quantile_loss(quantiles(made.paths), part.targets)
         table = pd.DataFrame({name: values[part.cases] for name, values in columns.items()})
-        tables.append(table.assign(cutoff=now, horizon=np.nonzero(part.cases)[1]))
+        rows, steps = np.nonzero(part.cases)
+        keys = {"station": part.station[rows], "origin": part.origin[rows], "horizon": steps + 1}
+        tables.append(table.assign(cutoff=now, observed=part.targets[part.cases], **keys))
     return pd.concat(tables)
 
 
 def scores(cases):
     """RMSE and the quantile score, as means over cutoffs and horizons."""
-    means = cases.groupby(["cutoff", "horizon"]).mean()
+    means = cases.groupby(["cutoff", "horizon"]).mean(numeric_only=True)
     return (means**0.5).assign(quantile=means["quantile"]).mean()
 
 

@@ -16,9 +16,9 @@ import pandas as pd
 from watching import CORES, HAB_RAY, watch
 
 import hab_ray
+from hab_ray.ensemble.columns import QUANTILE_COLUMNS
 from hab_ray.ensemble.spread import quantile_loss
 from hab_ray.evaluation.scores import cases_of
-from hab_ray.forecasting.table import QUANTILE_COLUMNS
 
 KEY = ["station", "origin", "horizon"]
 

@@ -19,6 +19,7 @@ from hab_ray.data.simulation import simulate
 from hab_ray.data.sources import Sources, as_list
 from hab_ray.data.summary import check
 from hab_ray.ensemble.archive import load_model, save_model
+from hab_ray.ensemble.columns import COMPARED_COLUMNS
 from hab_ray.ensemble.model import Model
 from hab_ray.errors import DataError
 from hab_ray.evaluation.backtest import replay
@@ -26,7 +27,6 @@ from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.evaluation.scores import all_scores
 from hab_ray.forecasting.drivers import with_drivers
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.forecasting.table import COMPARED_COLUMNS
 from hab_ray.reproduction import TEXT_FILES, published
 from hab_ray.training.run_folder import TABLES_AND_PAGES
 

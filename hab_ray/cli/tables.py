@@ -7,10 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from hab_ray.config import HORIZONS, Settings
+from hab_ray.ensemble.columns import COMPARED
 from hab_ray.ensemble.model import Model
 from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.evaluation.scores import compare, skill
-from hab_ray.forecasting.table import COMPARED
 
 LABELS = COMPARED | {"final": "final blend"}
 NOT_ASSESSABLE = "n/a"

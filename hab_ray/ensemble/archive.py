@@ -16,11 +16,11 @@ from hab_ray.ensemble.model import (
     FORMAT,
     Manifest,
     Model,
-    TableName,
     member_folder,
     sound,
     table_file,
 )
+from hab_ray.ensemble.tables import TableName
 from hab_ray.errors import ModelError
 from hab_ray.models import FAMILIES
 from hab_ray.models.checks import require

@@ -11,8 +11,10 @@ from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
 
 Means = Mapping[str, np.ndarray]
 
-# How many weeks of evidence the equal weights are worth. Years differ too much to trust one.
+# How many weeks of evidence the usual weights are worth. Years differ too much to trust one.
 PRIOR_WEEKS = 50
+# The boosters and the network all correct one guide, so the kernel ridge counts as two of them.
+VOTES = {"kernel_ridge": 2}
 
 
 class Blend(BaseModel):
@@ -50,13 +52,13 @@ def _weighted(forecasts: Means, weights: Mapping[str, float]) -> np.ndarray:
 
 
 def _shrunk_weights(parts: Means, observed: np.ndarray, weeks: int) -> dict[str, float]:
-    """Least squares with weights that are never negative, sum to one and lean toward equal."""
+    """Least squares with weights that are never negative, sum to one and lean toward `VOTES`."""
     from scipy.optimize import nnls
 
     errors = np.column_stack([part - observed for part in parts.values()])
     products = errors.T @ errors
     products = products / max(np.trace(products) / len(parts), 1e-12)
-    products += PRIOR_WEEKS / weeks * np.eye(len(parts))
+    products += PRIOR_WEEKS / weeks * np.diag([1 / VOTES.get(name, 1) for name in parts])
     # Minimising w'Pw - 2 sum(w) gives, once rescaled, the minimum of w'Pw with sum(w) = 1.
     root = np.linalg.cholesky(products)
     weights = nnls(root.T, np.linalg.solve(root, np.ones(len(parts))))[0]

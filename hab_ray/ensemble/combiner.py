@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from hab_ray.config import Settings
-from hab_ray.ensemble.blend import Blend
+from hab_ray.ensemble.blend import VOTES, Blend
 from hab_ray.ensemble.spread import Spread
 from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
@@ -30,6 +30,8 @@ class Combiner(BaseModel):
 
     blend: Blend
     spread: Spread
+    # How many times a family's distribution counts in the shape, if not once as in formats 1 and 2.
+    votes: dict[str, Annotated[int, Field(ge=1, le=4)]] = {}
 
     @classmethod
     def fit(
@@ -40,11 +42,13 @@ class Combiner(BaseModel):
         blend = fit_blend(means, inputs, cases, settings)
         centre = blend(means)["final"]
         observed = np.where(cases, inputs.targets, np.nan)
-        return cls(blend=blend, spread=Spread.fit(_shape(forecasts), centre, observed))
+        spread = Spread.fit(_shape(forecasts, VOTES), centre, observed)
+        return cls(blend=blend, spread=spread, votes=VOTES)
 
     def __call__(self, forecasts: FamilyForecasts, age: np.ndarray) -> Combined:
         means = self.blend(family_means(forecasts))
-        return Combined(means, self.spread.paths(_shape(forecasts), means["final"], age))
+        shape = _shape(forecasts, self.votes)
+        return Combined(means, self.spread.paths(shape, means["final"], age))
 
 
 def family_means(forecasts: FamilyForecasts) -> dict[str, np.ndarray]:
@@ -60,5 +64,6 @@ def fit_blend(
     return Blend.fit(on_cases, inputs.targets[cases], weeks, settings)
 
 
-def _shape(forecasts: FamilyForecasts) -> np.ndarray:
-    return pool(forecasts[name] for name in FAMILIES if forecasts[name].shape[-1] == DRAWS)
+def _shape(forecasts: FamilyForecasts, votes: Mapping[str, int]) -> np.ndarray:
+    shaped = [name for name in FAMILIES if forecasts[name].shape[-1] == DRAWS]
+    return pool(forecasts[name] for name in shaped for _ in range(votes.get(name, 1)))

@@ -16,22 +16,20 @@ from hab_ray.config import HORIZONS, Config, Settings
 from hab_ray.data.record import Station
 from hab_ray.ensemble.combiner import Combiner
 from hab_ray.ensemble.spread import WIDTHS
-from hab_ray.ensemble.tables import HIGHEST_LOG, read_table
+from hab_ray.ensemble.tables import HIGHEST_LOG, TableName, read_table
 from hab_ray.errors import ModelError, SettingsError
 from hab_ray.features import Inputs
 from hab_ray.models import BOOSTERS, FAMILIES
 from hab_ray.models.base import DRAWS, Explains, Files, Member, pool
 from hab_ray.models.checks import require
 from hab_ray.models.checks.tensors import read_tensors
-from hab_ray.models.drift import with_drift
+from hab_ray.models.drift import adapted
 from hab_ray.models.guide import Guide
 
-FORMAT = 2
+FORMAT = 3
 MOST_GROUP_COLUMNS = 1000
 # Listing faults takes memory, and a file can hold one in every value.
 MOST_FAULTS_LISTED = 100
-
-TableName = Literal["held_out", "folds", "trials", "importance", "attention"]
 
 
 class StationGroup(BaseModel):
@@ -52,6 +50,8 @@ class StationGroup(BaseModel):
     guide: str = Field(repr=False)
     # See models/drift.py. Format 1 had none.
     caution: float = Field(default=0, ge=0, le=1)
+    # See models/steps.py. Formats 1 and 2 had none.
+    step_chance: float = Field(default=0, ge=0, le=0.01)
 
     @model_validator(mode="after")
     def _refuse_unsound_combiner(self) -> Self:
@@ -67,14 +67,19 @@ class StationGroup(BaseModel):
         require(ordered == [list(range(DRAWS))] * len(HORIZONS), "the spread's ranks are unsound")
         return self
 
-    def adapted(self, inputs: Inputs) -> Inputs:
-        """`inputs`, which run from the end of training, with the drift known at each origin."""
+    def adapted(self, inputs: Inputs, trained: np.datetime64) -> Inputs:
+        """`inputs` with the changes known at each origin from the week `trained` on."""
         with sound("The model", "manifest"):
             require({*self.columns} <= {*inputs.columns}, "it names an unknown input")
-            if not self.guide:
-                return inputs
-            guide = Guide.from_tensors(read_tensors(base64.b64decode(self.guide)))
-            return with_drift(inputs, guide, self.caution) if guide else inputs
+            guide = self.decoded_guide()
+            return (
+                adapted(inputs, guide, trained, self.caution, self.step_chance) if guide else inputs
+            )
+
+    def decoded_guide(self) -> Guide | None:
+        return (
+            Guide.from_tensors(read_tensors(base64.b64decode(self.guide))) if self.guide else None
+        )
 
 
 class Manifest(BaseModel):
@@ -121,7 +126,7 @@ class Model:
 
     def table(self, name: TableName) -> pd.DataFrame:
         with sound(self.source, table_file(name)):
-            return read_table(self.files[table_file(name)])
+            return read_table(self.files[table_file(name)], name, self.manifest.settings.target)
 
     def members(self, group: int, family: str) -> list[Member]:
         if (group, family) not in self._members:

@@ -7,9 +7,9 @@ import pandas as pd
 
 from hab_ray.config import Target
 from hab_ray.data.record import to_log
+from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.ensemble.model import Model
 from hab_ray.ensemble.spread import quantile_loss
-from hab_ray.forecasting.table import COMPARED, QUANTILE_COLUMNS, chance_column
 
 BASELINES = ("persistence", "seasonal")
 # Errors run on for weeks and are shared along a river, so whole blocks of origins are resampled.

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hab_ray.config import Target
 from hab_ray.data.record import Station
+from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.forecasting.alerts import level_names
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.forecasting.table import COMPARED, QUANTILE_COLUMNS, chance_column
 
 Row = dict[str, Any]
 

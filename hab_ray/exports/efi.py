@@ -5,7 +5,7 @@ import pandas as pd
 
 from hab_ray.config import QUANTILE_LEVELS, Target
 from hab_ray.data.record import from_log
-from hab_ray.forecasting.table import QUANTILE_COLUMNS
+from hab_ray.ensemble.columns import QUANTILE_COLUMNS
 
 # The middle of each tenth of the distribution, so that the members are equally likely.
 MEMBER_LEVELS = np.linspace(0.05, 0.95, 10)

@@ -9,10 +9,10 @@ import pandas as pd
 
 from hab_ray import storage
 from hab_ray.config import Target
+from hab_ray.ensemble.columns import COMPARED_COLUMNS, QUANTILE_COLUMNS
 from hab_ray.errors import DataError
 from hab_ray.exports.table import as_csv, labelled
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.forecasting.table import COMPARED_COLUMNS, QUANTILE_COLUMNS
 
 DATES = ["issued", "origin", "week"]
 NUMBERS = ["horizon", "mean", *QUANTILE_COLUMNS, "mean_persistence", "count_age_weeks"]

@@ -7,11 +7,11 @@ import pandas as pd
 from hab_ray.config import Target
 from hab_ray.data.record import Record
 from hab_ray.data.safe_csv import csv_bytes
+from hab_ray.ensemble.columns import COMPARED_COLUMNS
 from hab_ray.ensemble.model import Manifest
 from hab_ray.forecasting.drivers import with_drivers
 from hab_ray.forecasting.notices import Notice
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.forecasting.table import COMPARED_COLUMNS
 
 
 def labelled(

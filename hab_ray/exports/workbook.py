@@ -11,8 +11,8 @@ import xlsxwriter
 from rich.cells import cell_len
 
 from hab_ray.config import Target
+from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.forecasting.alerts import level_names
-from hab_ray.forecasting.table import COMPARED, QUANTILE_COLUMNS, chance_column
 
 # The cell keeps the exact chance, and shows neither certainty nor impossibility.
 CHANCE_FORMAT = '[<0.05]"<5%";[>0.95]">95%";0%'

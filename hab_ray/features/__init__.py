@@ -51,6 +51,7 @@ def build_inputs(
         usual=rows(list(usual[1:])),
         anchor=rows(features.anchors),
         zero_shift=np.zeros((len(week), len(HORIZONS))),
+        step=np.zeros((len(week), len(HORIZONS))),
         columns=tuple(features.table),
         table=rows(list(features.table.values())).astype(np.float32),
         channels=tuple(features.channels),

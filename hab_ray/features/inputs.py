@@ -33,6 +33,8 @@ class Inputs:
     anchor: np.ndarray
     # Added to the log-odds of a zero, per horizon; see models/drift.py.
     zero_shift: np.ndarray
+    # Added to the level, per horizon; see models/steps.py.
+    step: np.ndarray
     columns: tuple[str, ...]
     table: np.ndarray
     channels: tuple[str, ...]
@@ -63,6 +65,10 @@ class Inputs:
 
     def only_targets(self, keep: np.ndarray) -> Self:
         return replace(self, targets=np.where(keep, self.targets, np.nan))
+
+    def with_targets(self) -> Self:
+        """The rows that there is something to learn from."""
+        return self.take(~np.isnan(self.targets).all(axis=1))
 
     def before(self, cutoff: np.datetime64) -> Self:
         """The rows and targets that were known before the week `cutoff`."""

@@ -1,6 +1,7 @@
 """Why a forecast is what it is: the boosters' contributions, summed by topic and put in words."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from hab_ray.features import Inputs
 from hab_ray.forecasting.forecast import Question
 from hab_ray.forecasting.words import english
 from hab_ray.models import BOOSTERS, NETWORK
+from hab_ray.models.booster import GUIDE_SHARE
 
 EXPLAINING = (*BOOSTERS, NETWORK)
 MAIN_DRIVERS = 3
@@ -58,11 +60,11 @@ def drivers_from(
     for index, inputs in question.inputs.items():
         blend = groups[index].combiner.blend
         boosters = "stacked" if "stacked" in blend.weights else "bagged"
-        means = table[table["station"].isin(inputs.station)][["mean", f"mean_{boosters}"]]
-        final, boosted = means.to_numpy().T.reshape(2, len(inputs), len(HORIZONS))
+        own = table[table["station"].isin(inputs.station)][["mean", f"mean_{boosters}", "q50"]]
+        final, boosted, median = own.to_numpy().T.reshape(3, len(inputs), len(HORIZONS))
         weights = blend.booster_weights(boosters).items()
         by_column = np.asarray(sum(w * explanations[index][name] for name, w in weights))
-        effects = _by_topic(by_column, boosted, inputs)
+        effects = _by_topic(by_column, boosted, _step_effect(groups[index], inputs), inputs)
         attention = explanations[index][NETWORK][:, ::-1]
         for (row, step), rest in np.ndenumerate(final - boosted):
             moves = {topic: float(effect[row, step]) for topic, effect in effects.items()}
@@ -72,6 +74,9 @@ def drivers_from(
             explained = sum(abs(moves[topic]) for topic in main) / whole
             for topic in main:
                 key = _phrase(topic, moves[topic], inputs, row, step)
+                # A few more cells in a usual winter is no rise, beside a forecast of none.
+                if key == "season_higher" and median[row, step] == 0:
+                    key = topic
                 move = (key, words[key], moves[topic], abs(moves[topic]) / whole, explained)
                 focus = _focus(attention[row])
                 rows.append((str(inputs.station[row]), HORIZONS[step], topic, *move, focus))
@@ -99,12 +104,22 @@ def _focus(weights: np.ndarray) -> float:
     return np.nan if even else float(weights.argmax())
 
 
-def _by_topic(by_column: np.ndarray, boosted: np.ndarray, inputs: Inputs) -> dict[str, np.ndarray]:
+def _step_effect(group: StationGroup, inputs: Inputs) -> np.ndarray:
+    """How far following a step moved the boosters. It is no input, so they cannot say."""
+    if not inputs.step.any() or not (guide := group.decoded_guide()):
+        return np.zeros(inputs.step.shape)
+    return GUIDE_SHARE * (guide.mean(inputs) - guide.mean(replace(inputs, step=0 * inputs.step)))
+
+
+def _by_topic(
+    by_column: np.ndarray, boosted: np.ndarray, stepped: np.ndarray, inputs: Inputs
+) -> dict[str, np.ndarray]:
     topics = np.array([topic_of(column) for column in inputs.columns])
     if inputs.paper:
         return {topic: by_column[..., topics == topic].sum(axis=-1) for topic in TOPICS}
     topics[np.isin(inputs.columns, SEASONAL_PULL)] = "season"
     effects = {t: by_column[..., topics == t].sum(axis=-1) for t in TOPICS if t != "season"}
+    effects["own"] += stepped
     # With no neighbours, the river's columns hold the station's own counts.
     alone = ~inputs.has_neighbours[:, None]
     for topic in ("upstream", "river"):
@@ -119,7 +134,10 @@ def _phrase(topic: str, effect: float, inputs: Inputs, row: int, step: int) -> s
         return topic
     value = dict(zip(inputs.columns, inputs.table[row], strict=True))
     facts = {
-        "own": [(value["own.mean2_gap"], NOTABLE, "below", "above")],
+        "own": [
+            (inputs.step[row, step], NOTABLE, "stepped_up", "stepped_down"),
+            (value["own.mean2_gap"], NOTABLE, "below", "above"),
+        ],
         "season": [(inputs.usual[row, step] - inputs.latest[row], NOTABLE, "higher", "lower")],
         "water": [(value["water.water_temp.anomaly"], NOTABLE_DEGREES, "warmer", "cooler")],
     }

@@ -14,6 +14,7 @@ from hab_ray.errors import DataError, ModelError
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.forecasting.table import tabulate
 from hab_ray.models import FAMILIES
+from hab_ray.models.steps import LOOK_BACK
 
 # Rows forecast at a time, which bounds the memory of a long backtest.
 BLOCK_ROWS = 512
@@ -105,8 +106,8 @@ def answer_from(
 def _question(
     manifest: Manifest, record: Record, settings: Settings, first: pd.Timestamp, last: pd.Timestamp
 ) -> Question:
-    since_training = min(first, monday_of(pd.Timestamp(manifest.trained_until)))
-    inputs = build_inputs(record, settings, since_training, last)
+    trained = min(first, monday_of(pd.Timestamp(manifest.trained_until)))
+    inputs = build_inputs(record, settings, trained - LOOK_BACK, last)
     parts = {0: inputs}
     if manifest.settings.apart:
         owner = {code: n for n, group in enumerate(manifest.groups) for code in group.stations}
@@ -117,11 +118,10 @@ def _question(
                 "This model was trained station by station, and the files have a count for none "
                 f"of its stations ({', '.join(owner)})."
             )
-    asked = {
-        index: manifest.groups[index].adapted(part).take(part.origin >= first.to_datetime64())
-        for index, part in parts.items()
-    }
-    return Question(record, settings, asked)
+    for index, part in parts.items():
+        part = manifest.groups[index].adapted(part, trained.to_datetime64())
+        parts[index] = part.take(part.origin >= first.to_datetime64())
+    return Question(record, settings, parts)
 
 
 def _refuse_trained_past(

@@ -13,6 +13,8 @@ from hab_ray.forecasting.words import english
 # Results take a few days to arrive, so a weekly feed is late once it is two weeks old.
 STALE_DAYS = 14
 OLD_MODEL_DAYS = 365
+# On the log scale, a factor of two.
+NOTABLE_STEP = 0.3
 
 TEXTS = english("notice")
 
@@ -27,6 +29,11 @@ class Notice:
     detail: str = ""
 
 
+def everywhere_key(kind: str) -> str:
+    """Something is lacking for "any station", but happens at "every station"."""
+    return "every_station" if kind.startswith("stepped_") else "everywhere"
+
+
 def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date) -> list[Notice]:
     """The notices for one origin's forecast table, as read on `today`."""
     names = {station.code: station.name for station in record.stations}
@@ -38,7 +45,9 @@ def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date
             return
         unique = tuple(dict.fromkeys(stations or ()))
         everywhere = len(unique) == len(names) > 1
-        listed = TEXTS["everywhere"] if everywhere else ", ".join(names[code] for code in unique)
+        listed = (
+            TEXTS[everywhere_key(kind)] if everywhere else ", ".join(names[code] for code in unique)
+        )
         shown = label(detail)[0] if kind == "missing_input" else detail
         found.append(
             Notice(kind, TEXTS[kind].format(stations=listed, detail=shown), unique, detail)
@@ -56,6 +65,8 @@ def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date
             lacking.setdefault(name, []).append(code)
     for name, stations in lacking.items():
         add(*((name, stations) if name in TEXTS else ("missing_input", stations, name)))
+    add("stepped_down", list(codes[table["step"].to_numpy() <= -NOTABLE_STEP]))
+    add("stepped_up", list(codes[table["step"].to_numpy() >= NOTABLE_STEP]))
     add("no_forecast", [code for code in names if code not in codes])
     unverified = ~table["verified"].to_numpy()
     horizons = sorted(set(table["horizon"].to_numpy()[unverified]))

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pandas as pd
 
-from hab_ray.config import HORIZONS, QUANTILE_LEVELS, Target
+from hab_ray.config import HORIZONS, Target
 from hab_ray.data.record import Record, from_log
+from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.ensemble.combiner import Combined
 from hab_ray.ensemble.model import StationGroup
 from hab_ray.ensemble.spread import quantiles
@@ -14,22 +15,8 @@ from hab_ray.features import Inputs
 from hab_ray.features.causal import otherwise
 from hab_ray.features.inputs import variable_of
 from hab_ray.forecasting.alerts import band, level_names, levels_along, state_at
-from hab_ray.models import FAMILIES
 
-QUANTILE_COLUMNS = [f"q{round(100 * level):02d}" for level in QUANTILE_LEVELS]
-# What the final forecast is shown beside, each in a column `mean_<name>`.
-COMPARED = {name: family.label for name, family in FAMILIES.items()} | {
-    "bagged": "bagged boosters",
-    "stacked": "stacked boosters",
-    "persistence": "persistence",
-    "seasonal": "seasonal average",
-}
-COMPARED_COLUMNS = [f"mean_{name}" for name in COMPARED]
 DECIMALS = 4
-
-
-def chance_column(threshold: float) -> str:
-    return f"p_{np.format_float_positional(threshold, trim='-')}"
 
 
 def tabulate(
@@ -72,6 +59,8 @@ def tabulate(
         "p_alert_by": (np.maximum.accumulate(levels, axis=1) > 0).mean(axis=-1),
         "verified": np.isin([HORIZONS], group.verified),
         "lacked": _lacked(inputs, group),
+        # Adding 0 leaves no negative zero in a file.
+        "step": inputs.step.round(2) + 0,
         **{f"mean_{name}": means[name].round(DECIMALS) for name in COMPARED},
     }
     shape = (len(inputs), len(HORIZONS))

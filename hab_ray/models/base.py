@@ -21,7 +21,6 @@ class Lesson:
     """What one fit learns from."""
 
     inputs: Inputs
-    weights: np.ndarray
     seed: int
     effort: float = 1.0
     device: str = "cpu"
@@ -31,7 +30,7 @@ class Lesson:
     @property
     def resampled_weights(self) -> np.ndarray:
         """For trees and networks. A ridge is steady already, and only loses by a resample."""
-        weights = self.weights * self.draws
+        weights = np.broadcast_to(self.draws, len(self.inputs))
         return weights / weights.mean()
 
     def scaled(self, rounds: float) -> int:

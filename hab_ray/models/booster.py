@@ -46,7 +46,7 @@ class Booster(ABC):
         table = scaler(inputs.table, inputs.columns)
         params = dict(params if inputs.paper and params else {**cls.DEFAULTS, **params})
         trees = lesson.scaled(params.pop("n_estimators"))
-        guide = None if inputs.paper else Guide.fit(lesson)
+        guide = None if inputs.paper else Guide.fit(inputs)
         start, weights = _start(guide, inputs), lesson.resampled_weights
         models, means = {}, np.zeros(len(HORIZONS))
         for index, horizon in enumerate(HORIZONS):

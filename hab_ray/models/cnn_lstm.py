@@ -71,7 +71,7 @@ class CnnLstm:
         table = Scaler.fit(inputs, inputs.table, inputs.columns)
         columns = None if inputs.paper else len(table.names)
         shape = Shape(len(window.names), params["hidden_size"], params["num_layers"], columns)
-        guide = None if inputs.paper else Guide.fit(lesson)
+        guide = None if inputs.paper else Guide.fit(inputs)
         with _one_thread(), torch.random.fork_rng(devices=[] if lesson.device == "cpu" else [0]):
             torch.manual_seed(lesson.seed)
             network = Network(shape, params["dropout"])

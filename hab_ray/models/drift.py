@@ -13,6 +13,7 @@ from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.features.inputs import WEEK
 from hab_ray.models.guide import Guide
+from hab_ray.models.steps import with_steps
 from hab_ray.models.two_part import logistic
 
 HALF_LIFE_WEEKS = 80
@@ -23,6 +24,14 @@ LARGEST_SHIFT = 3
 # In years that they have not seen, members are too sure of zeros either way, and expect too many.
 # Their log-odds are drawn this share of the way toward even odds, and lowered by as much.
 CAUTION = 0.15
+
+
+def adapted(
+    inputs: Inputs, guide: Guide, trained: np.datetime64, caution: float, step_chance: float
+) -> Inputs:
+    """The rows from the week `trained` on, with the steps and the drift known at each origin."""
+    inputs = with_steps(inputs, guide, step_chance)
+    return with_drift(inputs.take(inputs.origin >= trained), guide, caution)
 
 
 def with_drift(inputs: Inputs, guide: Guide, caution: float) -> Inputs:

@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 
 from hab_ray.features import Inputs
-from hab_ray.models.base import Lesson
 from hab_ray.models.scaling import Scaler
 from hab_ray.models.two_part import TwoPart, logistic
 
@@ -25,10 +24,9 @@ class Guide:
     ridge: TwoPart
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        inputs = lesson.inputs
+    def fit(cls, inputs: Inputs) -> Self:
         scaler = Scaler.fit(inputs, inputs.table, inputs.columns, skip=("season.",))
-        return cls(scaler, TwoPart.fit(_basis(scaler, inputs), lesson))
+        return cls(scaler, TwoPart.fit(_basis(scaler, inputs), inputs))
 
     def parts(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         """The level if above zero, and the log-odds of a zero."""

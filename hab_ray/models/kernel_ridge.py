@@ -3,7 +3,7 @@
 Its spread is that of its own errors at similar levels and times of year.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -58,9 +58,9 @@ class KernelRidge:
         likeness = _kernel(landmarks, landmarks, REACH) + 1e-4 * np.eye(len(landmarks))
         whiten = np.linalg.inv(np.linalg.cholesky(likeness)).T
         basis = _kernel(points, landmarks, REACH) @ whiten
-        ridge = TwoPart.fit(basis, lesson)
-        errors, levels = _error_table(ridge(basis, inputs)[0], lesson)
-        ridge = TwoPart(np.tensordot(whiten, ridge.coefficients, 1), ridge.intercepts)
+        ridge = TwoPart.fit(basis, inputs)
+        errors, levels = _error_table(ridge(basis, inputs)[0], inputs)
+        ridge = replace(ridge, coefficients=np.tensordot(whiten, ridge.coefficients, 1))
         return cls(scaler, landmarks, REACH, ridge, errors, levels)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
@@ -118,8 +118,7 @@ def _kernel(first: np.ndarray, second: np.ndarray, reach: np.ndarray) -> np.ndar
     return 1 + 0.1 * linear + 0.12 * _bell(weeks, 2) + same_state * (0.3 + 0.5 * same_season)
 
 
-def _error_table(level: np.ndarray, lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
-    inputs = lesson.inputs
+def _error_table(level: np.ndarray, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     present = inputs.targets > 0
     table = np.zeros((level.shape[1], len(SEASONS), LEVELS, len(ERROR_QUANTILES)), np.float16)
     if not present.any():
@@ -135,7 +134,7 @@ def _error_table(level: np.ndarray, lesson: Lesson) -> tuple[np.ndarray, np.ndar
         rows, steps, errors = rows[order], steps[order], errors[order]
         near_level = _bell(np.subtract.outer(levels, level[rows, steps]), reach)
         for season, near in enumerate(_bell(_weeks_apart(SEASONS, inputs.year_fraction[rows]), 6)):
-            weights = lesson.weights[rows] * (near * near_level + 0.003)
+            weights = near * near_level + 0.003
             for place, mass in enumerate(weights.cumsum(axis=1)):
                 shares = (mass - weights[place] / 2) / mass[-1]
                 table[step, season, place] = OPTIMISM * np.interp(ERROR_QUANTILES, shares, errors)

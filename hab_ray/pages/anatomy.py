@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hab_ray.ensemble.columns import COMPARED
 from hab_ray.ensemble.model import Manifest, Model, StationGroup
 from hab_ray.features.inputs import variable_of
 from hab_ray.forecasting.drivers import topic_of
-from hab_ray.forecasting.table import COMPARED
 from hab_ray.models import FAMILIES
 from hab_ray.pages.text import WORDS, Text, as_given, say, station_name, values_name, variable_name
 
@@ -107,4 +107,4 @@ def _short(value: Any) -> str:
 
 def _group_name(group: StationGroup, manifest: Manifest) -> Text:
     own = [station for station in manifest.stations if station.code in group.stations]
-    return station_name(own[0]) if len(own) == 1 else say("notice.everywhere")
+    return station_name(own[0]) if len(own) == 1 else say("notice.every_station")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from hab_ray.config import QUANTILE_LEVELS, Target
 from hab_ray.data.record import to_log
-from hab_ray.forecasting.table import QUANTILE_COLUMNS, chance_column
+from hab_ray.ensemble.columns import QUANTILE_COLUMNS, chance_column
 
 BIN_EDGES = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95)
 

@@ -6,7 +6,7 @@ from datetime import date
 import pandas as pd
 
 from hab_ray.ensemble.model import Manifest
-from hab_ray.forecasting.notices import TEXTS, Notice
+from hab_ray.forecasting.notices import TEXTS, Notice, everywhere_key
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.pages.text import (
     WORDS,
@@ -37,7 +37,7 @@ def in_words(notice: Notice, outlook: Outlook) -> Text:
     everywhere = len(named) == len(outlook.record.stations) > 1
     return say(
         key,
-        stations=say("notice.everywhere") if everywhere else join(named),
+        stations=say(f"notice.{everywhere_key(notice.kind)}") if everywhere else join(named),
         detail=_DETAILS.get(notice.kind, as_given)(notice.detail),
     )
 

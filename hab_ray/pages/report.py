@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from hab_ray.config import HORIZONS, QUANTILE_LEVELS, Settings, Target
+from hab_ray.ensemble.columns import COMPARED, chance_column
 from hab_ray.ensemble.model import Model
 from hab_ray.evaluation.onsets import onset_events, onset_scores
 from hab_ray.evaluation.scores import BASELINES, cases_of, compare, skill
-from hab_ray.forecasting.table import COMPARED, chance_column
 from hab_ray.pages import anatomy, verdict
 from hab_ray.pages.axis import log_axis
 from hab_ray.pages.calibration import reliability, shares_below

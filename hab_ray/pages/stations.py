@@ -5,9 +5,9 @@ from datetime import date, timedelta
 from typing import Any
 
 from hab_ray.config import Target
+from hab_ray.ensemble.columns import chance_column
 from hab_ray.forecasting.alerts import level_names
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.forecasting.table import chance_column
 from hab_ray.pages.text import Text, level_name, say, station_name, values_name
 
 LIKELY = 0.5

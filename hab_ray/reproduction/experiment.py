@@ -11,13 +11,13 @@ from hab_ray.data.columns import label
 from hab_ray.data.record import Record, Station
 from hab_ray.data.safe_csv import csv_bytes
 from hab_ray.data.stations import find_station
+from hab_ray.ensemble.columns import COMPARED
 from hab_ray.ensemble.model import Model
 from hab_ray.errors import DataError, SettingsError
 from hab_ray.evaluation.backtest import replay
 from hab_ray.evaluation.scores import compare
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.features.inputs import variable_of
-from hab_ray.forecasting.table import COMPARED
 from hab_ray.reproduction import TABLES, published
 from hab_ray.reproduction.figures import correlation_figure, forecast_figure
 from hab_ray.training.pipeline import carry_out

@@ -24,6 +24,7 @@ from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
 from hab_ray.models.base import pool
 from hab_ray.models.drift import CAUTION
 from hab_ray.models.scaling import usable
+from hab_ray.models.steps import STEP_CHANCE
 from hab_ray.training.folds import checkable, verified
 from hab_ray.training.libraries import library_versions
 from hab_ray.training.plan import FitOrder, Group, Plan
@@ -80,7 +81,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
         np.concatenate([np.flatnonzero(p.rows(group.inputs)) for p in periods])
     )
     forecasts = {family: _out_of_fold(fits, family) for family in FAMILIES}
-    known = group.inputs.take(~np.isnan(group.inputs.targets).all(axis=1))
+    known = group.inputs.with_targets()
     columns = [str(name) for name in np.array(known.columns)[usable(known, known.table)]]
     card = StationGroup(
         name=group.name,
@@ -91,6 +92,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
         params={order.family: dict(order.params) for order, _ in fits},
         guide=encode_guide(final_guide(group)),
         caution=CAUTION,
+        step_chance=STEP_CHANCE,
         combiner=Combiner.fit(forecasts, later, checkable(later), settings),
     )
 
@@ -100,6 +102,8 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
     held = group.held_out.rows(later)
     combined = blind({name: values[held] for name, values in forecasts.items()}, later.age[held])
     table = tabulate(later.take(held), combined, card, plan.record, settings.target)
+    # The members followed steps in their own tasks; these rows do not hold them.
+    table = table.drop(columns="step")
     importance, attention = _explanation(fits, *BOOSTERS), _explanation(fits, NETWORK)
     about_group = {
         "folds": _fold_scores(group, family_means(forecasts), folds_only, settings),

@@ -12,12 +12,11 @@ from hab_ray.config import HORIZONS
 from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
 from hab_ray.models.base import Explains, Files, Lesson, Member, Params
-from hab_ray.models.drift import CAUTION, with_drift
+from hab_ray.models.drift import CAUTION, adapted
 from hab_ray.models.guide import Guide
+from hab_ray.models.steps import LOOK_BACK, STEP_CHANCE
 from hab_ray.training.plan import FitOrder, Group
 
-# Counting methods and the river itself drift, so older years count for less.
-HALF_LIFE_YEARS = 6
 EXPLAINED_ROWS = 64
 
 
@@ -76,12 +75,13 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
     if order.stage == "final":
         return Fit(member.save(), {})
     origins = group.inputs.origin
-    later = group.inputs.take((origins >= order.cutoff) & (origins < order.end))
+    first = order.cutoff if group.inputs.paper else order.cutoff - LOOK_BACK
+    later = group.inputs.take((origins >= first) & (origins < order.end))
     with threadpool_limits(1):
         if not later.paper:
             # Most members have just fitted this very guide.
-            guide = getattr(member, "guide", None) or Guide.fit(lesson)
-            later = with_drift(later, guide, CAUTION)
+            guide = getattr(member, "guide", None) or Guide.fit(lesson.inputs)
+            later = adapted(later, guide, order.cutoff, CAUTION, STEP_CHANCE)
         arrays = {"forecasts": member.predict(later).astype(np.float32)}
         if order.stage == "held_out" and isinstance(member, Explains):
             some = later.take(np.random.default_rng(0).permutation(len(later))[:EXPLAINED_ROWS])
@@ -93,7 +93,7 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
 def final_guide(group: Group) -> Guide | None:
     """The guide that drift is measured against once the model is in use."""
     with threadpool_limits(1):
-        return None if group.inputs.paper else Guide.fit(_lesson(group, group.inputs, 0, "cpu"))
+        return None if group.inputs.paper else Guide.fit(group.inputs.with_targets())
 
 
 def resample_weeks(origins: np.ndarray, seed: int) -> np.ndarray:
@@ -104,11 +104,9 @@ def resample_weeks(origins: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _lesson(group: Group, known: Inputs, seed: int, device: str, resampled: bool = False) -> Lesson:
-    inputs = known.take(~np.isnan(known.targets).all(axis=1))
-    years_ago = (inputs.origin.max() - inputs.origin).astype(float) / 365.25
-    weights = np.ones(len(inputs)) if inputs.paper else 0.5 ** (years_ago / HALF_LIFE_YEARS)
+    inputs = known.with_targets()
     draws = resample_weeks(inputs.origin, seed) if resampled else 1
-    return Lesson(inputs, weights / weights.mean(), seed, group.effort, device, draws)
+    return Lesson(inputs, seed, group.effort, device, draws)
 
 
 def _learn(family: str, lesson: Lesson, params: Params) -> Member:

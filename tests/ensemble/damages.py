@@ -189,8 +189,16 @@ DAMAGES = {
     "files: many seeds": many_seeds,
     "files: one that is not a model's": lambda files: files.update({"../escaped": b"x"}),
     "table: empty rows": changed(HELD_OUT, empty_rows),
+    "table: a lost column": changed(HELD_OUT, lambda text: text.replace(b'"p_1000"', b'"p_7"')),
     "table: a time zone": in_json(HELD_OUT, "schema.fields.1.tz", "Asia/Seoul"),
     "table: an impossible count": in_json(HELD_OUT, "data.0.q90", 1e9),
+    "tensors: centuries of wander": in_tensors(
+        RIDGE, lambda t: t | {"wander": np.zeros((9000, 4, 2))}
+    ),
+    "manifest: a family with many votes": in_json(
+        MANIFEST, "groups.0.combiner.votes.cnn_lstm", 10**9
+    ),
+    "manifest: a step every week": in_json(MANIFEST, "groups.0.step_chance", 1),
     "manifest: a swollen guide": in_json(MANIFEST, "groups.0.guide", swollen_guide),
     "manifest: a rank out of range": in_json(MANIFEST, "groups.0.combiner.spread.ranks.0.0", 999),
     "manifest: an unknown weight": in_json(MANIFEST, "groups.0.combiner.blend.weights.other", 0.5),

@@ -73,3 +73,8 @@ def test_quantiles_never_cross_or_fall_below_zero(seed, centre, zeros, age):
     found = quantiles(SPREAD.paths(shape, np.full((1, 4), centre), np.array([age])))
     assert (found >= 0).all()
     assert (np.diff(found) >= 0).all()
+
+
+def test_on_little_evidence_the_kernel_ridge_has_half_the_weight():
+    weights = Blend.fit(*noisy_forecasts("catboost"), 1, Settings()).weights
+    assert weights["kernel_ridge"] == pytest.approx(0.5, abs=0.02)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import hab_ray
+from hab_ray.ensemble.columns import QUANTILE_COLUMNS
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.forecasting.table import QUANTILE_COLUMNS
 
 
 def said(table):
@@ -85,3 +85,9 @@ def test_drivers_name_a_rise_upstream_and_their_share(river_model, river_frames)
     assert own.loc["counts upstream are rising", "effect"] > 0
     assert own["share"].sum() == pytest.approx(own["explained"].iloc[0], abs=0.01)
     assert drivers["explained"].between(0.01, 1).all()
+
+
+def test_no_driver_speaks_of_a_usual_rise_beside_a_forecast_of_none(river_model, river):
+    for day in pd.date_range("2023-01-15", "2023-04-30", freq="14D"):
+        table = hab_ray.forecast(river_model, river, as_of=day, drivers=True)
+        assert not table.query("q50 == 0")["drivers"].str.contains("usually higher").any()

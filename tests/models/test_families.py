@@ -20,9 +20,7 @@ SEARCHED = [name for name, family in FAMILIES.items() if family.searched]
 
 
 def lesson_of(inputs, effort=0.3):
-    known = inputs.before(CUTOFF)
-    known = known.take(~np.isnan(known.targets).all(axis=1))
-    return Lesson(known, np.ones(len(known)), seed=3, effort=effort)
+    return Lesson(inputs.before(CUTOFF).with_targets(), seed=3, effort=effort)
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +97,7 @@ def test_the_network_keeps_its_best_validation_weights(inputs, monkeypatch):
     lesson = lesson_of(replace(inputs, paper=True))
     held = np.arange(len(lesson.inputs)) % 2 == 0
     targets = np.where(held[:, None], 0.0, np.ones((len(held), 4)))
-    lesson = replace(lesson, inputs=replace(lesson.inputs, targets=targets), weights=1.0 * ~held)
+    lesson = replace(lesson, inputs=replace(lesson.inputs, targets=targets), draws=1 * ~held)
     monkeypatch.setattr(cnn_lstm, "STEPS_BETWEEN_CHECKS", 1)
     kept = cnn_lstm.MEMBER.fit(replace(lesson, effort=0.24), {}).predict(inputs)
     monkeypatch.setattr(cnn_lstm, "STEPS_BETWEEN_CHECKS", 1000)
@@ -140,7 +138,7 @@ def test_pooling_keeps_the_mean_and_the_share_of_zeros():
 
 
 def test_new_zeros_shift_the_odds_once_they_are_known_and_only_on_their_river(inputs, later):
-    guide, change = Guide.fit(lesson_of(inputs)), np.datetime64("2023-10-02")
+    guide, change = Guide.fit(lesson_of(inputs).inputs), np.datetime64("2023-10-02")
     here = later.station == later.station[0]
     later = replace(later, river=np.where(here, "here", "there"))
     emptied = np.where(here[:, None] & (later.target_weeks >= change), 0, later.targets)
@@ -152,7 +150,7 @@ def test_new_zeros_shift_the_odds_once_they_are_known_and_only_on_their_river(in
 
 
 def test_caution_makes_sure_odds_of_a_zero_less_sure(inputs, later):
-    guide = Guide.fit(lesson_of(inputs))
+    guide = Guide.fit(lesson_of(inputs).inputs)
     plain, cautious = (guide.parts(with_drift(later, guide, c))[1] for c in (0, CAUTION))
     sure = np.abs(plain) > 2
     assert sure.any()
