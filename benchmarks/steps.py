@@ -23,6 +23,9 @@ from hab_ray.data.reading import read_record
 from hab_ray.ensemble.columns import QUANTILE_COLUMNS
 from hab_ray.ensemble.spread import quantile_loss
 from hab_ray.features import build_inputs
+from hab_ray.features.inputs import WEEK
+from hab_ray.models.guide import Guide
+from hab_ray.models.steps import LOOK_BACK, NOTABLE_STEP, STEP_CHANCE, with_steps
 
 FIRST_ORIGIN = "2019-01-01"
 CELLS_PER_COLONY = 30
@@ -53,6 +56,15 @@ def cases_of(inputs):
     return cases[cases["origin"] >= FIRST_ORIGIN]
 
 
+def weeks_to_notice(inputs):
+    """From the start of 2019 until a model trained before it names any weir."""
+    start = np.datetime64(FIRST_ORIGIN)
+    guide = Guide.fit(inputs.before(start).with_targets())
+    later = with_steps(inputs.take(inputs.origin >= start - LOOK_BACK), guide, STEP_CHANCE)
+    named = later.origin[(later.origin >= start) & (np.abs(later.step) >= NOTABLE_STEP).any(axis=1)]
+    return (named.min() - start) // WEEK if len(named) else np.nan
+
+
 def chronos_score(record, cases, python):
     with tempfile.TemporaryDirectory() as folder:
         panel, script = Path(folder, "panel.csv"), Path(__file__).with_name("peer_forecasts.py")
@@ -74,7 +86,7 @@ def scores(record, peers_python):
             found["without wander too"] = cases_of(inputs)["quantile"].mean()
     if peers_python:
         found["Chronos-2"] = chronos_score(record, cases, peers_python)
-    return found
+    return found | {"weeks to a notice": weeks_to_notice(inputs)}
 
 
 if __name__ == "__main__":

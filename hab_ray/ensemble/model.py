@@ -51,7 +51,7 @@ class StationGroup(BaseModel):
     # See models/drift.py. Format 1 had none.
     caution: float = Field(default=0, ge=0, le=1)
     # See models/steps.py. Formats 1 and 2 had none.
-    step_chance: float = Field(default=0, ge=0, le=0.01)
+    step_chance: float = Field(default=0, ge=0, le=0.001)
 
     @model_validator(mode="after")
     def _refuse_unsound_combiner(self) -> Self:

@@ -62,6 +62,10 @@ class WeekForecast(Part):
         description="The chance of each level at the week's end, under the two-sample rule."
     )
     p_alert_by: float = Field(description="The chance of any level in this week or an earlier one.")
+    step: float = Field(
+        description="How far the level was moved, on the log scale, because the station has long "
+        "run above or below what the model expected."
+    )
     members: dict[str, float] | None = Field(
         None, description="On request: each family's and baseline's own mean, on the log scale."
     )

@@ -13,6 +13,7 @@ from hab_ray.forecasting.forecast import Question
 from hab_ray.forecasting.words import english
 from hab_ray.models import BOOSTERS, NETWORK
 from hab_ray.models.booster import GUIDE_SHARE
+from hab_ray.models.steps import NOTABLE_STEP
 
 EXPLAINING = (*BOOSTERS, NETWORK)
 MAIN_DRIVERS = 3
@@ -119,7 +120,10 @@ def _by_topic(
         return {topic: by_column[..., topics == topic].sum(axis=-1) for topic in TOPICS}
     topics[np.isin(inputs.columns, SEASONAL_PULL)] = "season"
     effects = {t: by_column[..., topics == t].sum(axis=-1) for t in TOPICS if t != "season"}
-    effects["own"] += stepped
+    # A step is a driver of its own where a notice names it.
+    notable = (np.abs(inputs.step).round(2) >= NOTABLE_STEP).any(axis=1, keepdims=True)
+    effects["own"] += stepped * ~notable
+    effects["step"] = stepped * notable
     # With no neighbours, the river's columns hold the station's own counts.
     alone = ~inputs.has_neighbours[:, None]
     for topic in ("upstream", "river"):
@@ -132,12 +136,11 @@ def _phrase(topic: str, effect: float, inputs: Inputs, row: int, step: int) -> s
     """The first fact about the topic that is notable and points the way its effect does."""
     if inputs.paper:
         return topic
+    if topic == "step":
+        return "step_up" if effect > 0 else "step_down"
     value = dict(zip(inputs.columns, inputs.table[row], strict=True))
     facts = {
-        "own": [
-            (inputs.step[row, step], NOTABLE, "stepped_up", "stepped_down"),
-            (value["own.mean2_gap"], NOTABLE, "below", "above"),
-        ],
+        "own": [(value["own.mean2_gap"], NOTABLE, "below", "above")],
         "season": [(inputs.usual[row, step] - inputs.latest[row], NOTABLE, "higher", "lower")],
         "water": [(value["water.water_temp.anomaly"], NOTABLE_DEGREES, "warmer", "cooler")],
     }

@@ -9,12 +9,11 @@ from hab_ray.data.columns import label
 from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Manifest
 from hab_ray.forecasting.words import english
+from hab_ray.models.steps import NOTABLE_STEP
 
 # Results take a few days to arrive, so a weekly feed is late once it is two weeks old.
 STALE_DAYS = 14
 OLD_MODEL_DAYS = 365
-# On the log scale, a factor of two.
-NOTABLE_STEP = 0.3
 
 TEXTS = english("notice")
 

@@ -77,7 +77,8 @@ def _lacked(inputs: Inputs, group: StationGroup) -> np.ndarray:
     """Per row, what the model learned with and this forecast went without, joined by spaces."""
     missing = {name: np.zeros(len(inputs), bool) for name in group.variables}
     for column in group.columns:
-        if (variable := variable_of(column)) in missing:
+        # An anomaly also needs earlier years, whose lack is named apart.
+        if (variable := variable_of(column)) in missing and not column.endswith(".anomaly"):
             missing[variable] |= np.isnan(inputs.column(column))
     if not inputs.paper:
         missing["earlier_years"] = np.isnan(inputs.usual).any(axis=1)

@@ -19,9 +19,12 @@ from hab_ray.models.two_part import stepped
 SIZES = np.linspace(-1.5, 1.5, 9)
 NO_STEP = 1.0 * (SIZES == 0)
 USUAL_SIZE = 0.8
-# The chance, each week, of a new step. That of a return to the old level is this many times more.
+# The chance, each week, of a new step.
 STEP_CHANCE = 1.5e-4
-RETURNS = 15
+# A return to the old level is this many times likelier: holding on to a drop would hide a bloom.
+RETURNS = 100
+# A factor of two. From here on, readers are told.
+NOTABLE_STEP = 0.3
 # How much of a step the guide misses at each horizon. Its inputs carry the rest.
 MISSED = np.array([0.6, 0.75, 0.85, 0.9])
 # Errors follow Student's t, so that one flood is no step.

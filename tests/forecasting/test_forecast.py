@@ -91,3 +91,11 @@ def test_no_driver_speaks_of_a_usual_rise_beside_a_forecast_of_none(river_model,
     for day in pd.date_range("2023-01-15", "2023-04-30", freq="14D"):
         table = hab_ray.forecast(river_model, river, as_of=day, drivers=True)
         assert not table.query("q50 == 0")["drivers"].str.contains("usually higher").any()
+
+
+def test_a_short_record_is_said_to_lack_earlier_years_and_not_its_readings(
+    river_model, river_frames
+):
+    samples, rain = river_frames
+    table = hab_ray.forecast(river_model, [samples[samples["date"] >= "2024-07-01"], rain])
+    assert set(table["lacked"]) == {"earlier_years"}

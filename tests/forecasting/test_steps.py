@@ -10,10 +10,9 @@ import hab_ray
 from hab_ray.config import Settings
 from hab_ray.data.reading import read_record
 from hab_ray.features import build_inputs
-from hab_ray.forecasting.notices import NOTABLE_STEP
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.models.guide import Guide
-from hab_ray.models.steps import SIZES, STEP_CHANCE, _expected_sizes
+from hab_ray.models.steps import NOTABLE_STEP, SIZES, STEP_CHANCE, _expected_sizes
 from tests.training_in_process import train_in_process
 
 
@@ -60,7 +59,9 @@ def test_a_step_is_followed_and_named_at_its_station_only(model, frames, factor,
 
     name = tables[0]["name"][here].iloc[0]
     notices = hab_ray.forecast(model, data).attrs["notices"]
-    assert any(f"Results at {name} have kept well {word}" in notice for notice in notices)
+    assert any(f"Results at {name} have long run well {word}" in notice for notice in notices)
+    assert f"{name} long ran well away" in hab_ray.report(model, tables[0])
+    assert "long ran well away" not in hab_ray.report(model, tables[1])
 
 
 def test_a_backtest_and_a_forecast_follow_the_same_step(model, frames):
@@ -85,7 +86,7 @@ def test_training_again_does_not_forget_a_recent_step(frames):
     assert hab_ray.forecast(model, data, as_of="2023-10-08")["step"].min() < -0.1
 
 
-def test_a_step_is_the_stations_own_driver_and_not_the_seasons(model, frames):
+def test_a_step_is_a_driver_of_its_own_and_not_part_of_the_season(model, frames):
     record = read_record(stepped(frames, 0.03, "2023-03-01"), Settings())
     followed, ignored = (
         Outlook.make(each, record, model.settings(), drivers=True).drivers.query(
@@ -93,7 +94,7 @@ def test_a_step_is_the_stations_own_driver_and_not_the_seasons(model, frames):
         )
         for each in (model, without_steps(model))
     )
-    assert "counts here have settled at a lower level" in followed["words"].tolist()
+    assert "counts here have long run below what was expected" in followed["words"].tolist()
     seasons = [drivers.set_index("topic")["effect"]["season"] for drivers in (followed, ignored)]
     assert seasons[0] == pytest.approx(seasons[1], abs=0.05)
 
