@@ -4,8 +4,8 @@
 
 Members are fitted with default parameters and one seed on the years before each of 2017-2021, and
 then left to forecast up to three years, as a model in use is. They are combined with weights from
-earlier years' out-of-fold forecasts. The files
-are cut at the end of 2021 as they are read. Lower is better.
+earlier years' out-of-fold forecasts. The files are cut at the end of 2021 as they are read. Lower
+is better.
 """
 
 import argparse
