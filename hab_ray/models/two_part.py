@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from hab_ray.config import HORIZONS
+from hab_ray.data.limits import SPAN_YEARS
 from hab_ray.features import Inputs
 from hab_ray.models.checks import require
 from hab_ray.models.checks.tensors import shaped
@@ -22,8 +23,7 @@ ANCHOR_SLOPES = np.array([0.4, -0.8])
 BORROWING = np.array([[17, 3, 0, 0], [4, 12, 4, 0], [0, 4, 12, 4], [0, 0, 4, 16]]) / 20
 # How far the level, and the log-odds of a zero, are expected to wander in a year.
 YEARLY_WANDER = np.array([0.2, 0.1])
-# Twice the longest record that is read.
-MOST_YEARS = 200
+MOST_YEARS = 2 * SPAN_YEARS
 
 
 @dataclass(frozen=True)
