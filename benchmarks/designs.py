@@ -1,15 +1,15 @@
 """What each ingredient adds, on rolling years before 2022 and on four kinds of river.
 
-    python benchmarks/designs.py NAKDONG.csv RAIN.csv HAN.csv
+    python benchmarks/designs.py NAKDONG.csv RAIN.csv HAN.csv [--lake FOLDER]
 
 Members are fitted with default parameters and one seed on the years before each of 2017-2021, and
 then left to forecast up to three years, as a model in use is. They are combined with weights from
 earlier years' out-of-fold forecasts. The files are cut at the end of 2021 as they are read. Lower
-is better.
+is better. A lake, such as Daecheong with its long record of genera, stays out of the mean.
 """
 
 import argparse
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -34,17 +34,26 @@ YEARS = [Period(*np.array([y, y + 1]).astype(str).astype("M8[D]")) for y in rang
 FIRST_SCORED = 2
 IN_USE = [Period(year.start, YEARS[min(n + 2, len(YEARS) - 1)].end) for n, year in enumerate(YEARS)]
 
+
+@contextmanager
+def without_wander():
+    kept_apart = patch.dict("hab_ray.models.guide._KEPT", clear=True)
+    with kept_apart, patch("hab_ray.models.two_part.YEARLY_WANDER", np.zeros(2)):
+        yield
+
+
 WITHOUT_INPUTS = {
     "neighbours": ("upstream.", "river.", "own.rank", "own.standing", "own.above_river"),
     "water temperature": ("water.",),
     "rain": ("daily.",),
+    "genera": ("genera.",),
     "levels with a floor": ("own.bloom", "river.bloom"),
 }
 WITHOUT_IN_MEMBERS = {
     "following the drift of zeros": lambda: patch("hab_ray.models.drift.LARGEST_SHIFT", 0),
     "caution about zeros": lambda: patch("hab_ray.training.tasks.CAUTION", 0),
     "following steps": lambda: patch("hab_ray.training.tasks.STEP_CHANCE", 0),
-    "a level that wanders": lambda: patch("hab_ray.models.two_part.YEARLY_WANDER", np.zeros(2)),
+    "a level that wanders": without_wander,
     "the guide under the boosters": lambda: patch("hab_ray.models.booster.GUIDE_SHARE", 0),
 }
 WITHOUT_IN_BLEND = {
@@ -64,7 +73,7 @@ def stretch(record, stations):
     return replace(record, samples=samples, stations=kept)
 
 
-def rivers(nakdong, rain, han):
+def rivers(nakdong, rain, han, lake):
     weirs = read_record(nakdong, SETTINGS, until=LAST_DAY)
     records = {
         "Nakdong": read_record([nakdong, rain], SETTINGS, until=LAST_DAY),
@@ -72,6 +81,8 @@ def rivers(nakdong, rain, han):
         "one weir": stretch(weirs, slice(6, 7)),
         "Han": read_record(han, SETTINGS, until=LAST_DAY),
     }
+    if lake:
+        records["lake"] = read_record(lake, SETTINGS, until=LAST_DAY)
     return {name: build_inputs(record, SETTINGS) for name, record in records.items()}
 
 
@@ -141,6 +152,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for argument in ("nakdong", "rain", "han"):
         parser.add_argument(argument)
+    parser.add_argument("--lake")
     results = pd.DataFrame(
         [
             (river, *row)
@@ -151,9 +163,5 @@ if __name__ == "__main__":
     )
     for measure in ("RMSE", "quantile score"):
         table = results.pivot_table(measure, "design", "river", sort=False)
-        print(
-            measure,
-            table.assign(mean=table.mean(axis=1)).round(4).to_string(),
-            sep="\n",
-            end="\n\n",
-        )
+        table["mean"] = table.drop(columns="lake", errors="ignore").mean(axis=1)
+        print(measure, table.round(4).to_string(), sep="\n", end="\n\n")

@@ -12,7 +12,7 @@ from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params
 from hab_ray.models.checks import require
 from hab_ray.models.checks.tensors import read_tensors, shaped
-from hab_ray.models.guide import Guide
+from hab_ray.models.guide import Guide, guide_for
 from hab_ray.models.scaling import Scaler
 
 FEWEST_TARGETS = 5
@@ -46,7 +46,7 @@ class Booster(ABC):
         table = scaler(inputs.table, inputs.columns)
         params = dict(params if inputs.paper and params else {**cls.DEFAULTS, **params})
         trees = lesson.scaled(params.pop("n_estimators"))
-        guide = None if inputs.paper else Guide.fit(inputs)
+        guide = guide_for(inputs)
         start, weights = _start(guide, inputs), lesson.resampled_weights
         models, means = {}, np.zeros(len(HORIZONS))
         for index, horizon in enumerate(HORIZONS):

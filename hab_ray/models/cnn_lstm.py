@@ -15,7 +15,7 @@ from hab_ray.features import Inputs
 from hab_ray.models.base import Files, Lesson, Params
 from hab_ray.models.checks import require
 from hab_ray.models.checks.tensors import read_tensors, shaped
-from hab_ray.models.guide import Guide
+from hab_ray.models.guide import Guide, guide_for
 from hab_ray.models.network import DEVIATION, Network, Shape, draws, losses
 from hab_ray.models.scaling import Scaler
 from hab_ray.models.spaces import Space, between, steps
@@ -71,7 +71,7 @@ class CnnLstm:
         table = Scaler.fit(inputs, inputs.table, inputs.columns)
         columns = None if inputs.paper else len(table.names)
         shape = Shape(len(window.names), params["hidden_size"], params["num_layers"], columns)
-        guide = None if inputs.paper else Guide.fit(inputs)
+        guide = guide_for(inputs)
         with _one_thread(), torch.random.fork_rng(devices=[] if lesson.device == "cpu" else [0]):
             torch.manual_seed(lesson.seed)
             network = Network(shape, params["dropout"])

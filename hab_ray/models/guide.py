@@ -4,10 +4,12 @@ A record has only a few hundred weeks. Left to learn the seasons alone, flexible
 particular years; started from a smooth seasonal ridge, they only have to add what it misses.
 """
 
+import hashlib
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hab_ray.features import Inputs
 from hab_ray.models.scaling import Scaler
@@ -16,6 +18,8 @@ from hab_ray.models.two_part import TwoPart, logistic
 HARMONICS = np.arange(1, 13)
 # Higher harmonics are held smaller, so that the season is smooth over about two weeks.
 HARMONIC_SIZES = 0.25 * np.exp(-((HARMONICS * 0.12) ** 2))
+# A guide takes some 10 kB, and a group of stations needs about ten.
+MOST_KEPT = 256
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,24 @@ class Guide:
         scaler = Scaler.from_tensors(tensors, "guide")
         basis_size = 3 * len(scaler.names) + 2 * len(HARMONICS) + 1
         return cls(scaler, TwoPart.from_tensors(tensors, basis_size))
+
+
+_KEPT: dict[bytes, Guide] = {}
+
+
+def guide_for(inputs: Inputs) -> Guide | None:
+    """Fitted once in a process, as a fold's trials and seeds all share it. The paper has none."""
+    if inputs.paper:
+        return None
+    digest = hashlib.sha256(repr(inputs.columns).encode())
+    for values in (inputs.origin, inputs.anchor, inputs.table, inputs.targets):
+        digest.update(values.tobytes())
+    if not (guide := _KEPT.get(key := digest.digest())):
+        if len(_KEPT) >= MOST_KEPT:
+            _KEPT.clear()
+        with threadpool_limits(1):
+            guide = _KEPT[key] = Guide.fit(inputs)
+    return guide
 
 
 def _basis(scaler: Scaler, inputs: Inputs) -> np.ndarray:

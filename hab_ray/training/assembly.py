@@ -23,12 +23,13 @@ from hab_ray.forecasting.table import tabulate
 from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
 from hab_ray.models.base import pool
 from hab_ray.models.drift import CAUTION
+from hab_ray.models.guide import guide_for
 from hab_ray.models.scaling import usable
 from hab_ray.models.steps import STEP_CHANCE
 from hab_ray.training.folds import checkable, verified
 from hab_ray.training.libraries import library_versions
 from hab_ray.training.plan import FitOrder, Group, Plan
-from hab_ray.training.tasks import Fit, final_guide
+from hab_ray.training.tasks import Fit
 
 Fits = Sequence[tuple[FitOrder, Fit]]
 
@@ -44,8 +45,11 @@ def assemble_model(
 ) -> Model:
     files: dict[str, bytes] = {}
     parts = []
+    by_group: dict[str, list[tuple[FitOrder, Fit]]] = {name: [] for name in plan.groups}
+    for order, fit in fits:
+        by_group[order.group].append((order, fit))
     for index, group in enumerate(plan.groups.values()):
-        own = [(order, fit) for order, fit in fits if order.group == group.name]
+        own = by_group[group.name]
         parts.append(_assemble_group(plan, group, own))
         for family in FAMILIES:
             for seed, fit in enumerate(_of(own, family, "final")):
@@ -90,7 +94,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
         variables=tuple(dict.fromkeys(filter(None, map(variable_of, columns)))),
         verified=tuple(np.array(HORIZONS)[verified(later)].tolist()),
         params={order.family: dict(order.params) for order, _ in fits},
-        guide=encode_guide(final_guide(group)),
+        guide=encode_guide(guide_for(known)),
         caution=CAUTION,
         step_chance=STEP_CHANCE,
         combiner=Combiner.fit(forecasts, later, checkable(later), settings),

@@ -13,7 +13,7 @@ from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
 from hab_ray.models.base import Explains, Files, Lesson, Member, Params
 from hab_ray.models.drift import CAUTION, adapted
-from hab_ray.models.guide import Guide
+from hab_ray.models.guide import guide_for
 from hab_ray.models.steps import LOOK_BACK, STEP_CHANCE
 from hab_ray.training.plan import FitOrder, Group
 
@@ -78,9 +78,7 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
     first = order.cutoff if group.inputs.paper else order.cutoff - LOOK_BACK
     later = group.inputs.take((origins >= first) & (origins < order.end))
     with threadpool_limits(1):
-        if not later.paper:
-            # Most members have just fitted this very guide.
-            guide = getattr(member, "guide", None) or Guide.fit(lesson.inputs)
+        if guide := guide_for(lesson.inputs):
             later = adapted(later, guide, order.cutoff, CAUTION, STEP_CHANCE)
         arrays = {"forecasts": member.predict(later).astype(np.float32)}
         if order.stage == "held_out" and isinstance(member, Explains):
@@ -88,12 +86,6 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
             sizes = np.abs(member.explain(some))
             arrays["explanation"] = sizes.reshape(-1, sizes.shape[-1]).mean(axis=0)
     return Fit({}, arrays)
-
-
-def final_guide(group: Group) -> Guide | None:
-    """The guide that drift is measured against once the model is in use."""
-    with threadpool_limits(1):
-        return None if group.inputs.paper else Guide.fit(group.inputs.with_targets())
 
 
 def resample_weeks(origins: np.ndarray, seed: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from hab_ray.features import build_inputs
 from hab_ray.models import BOOSTERS, FAMILIES, NETWORK, cnn_lstm
 from hab_ray.models.base import Lesson, pool
 from hab_ray.models.drift import CAUTION, with_drift
-from hab_ray.models.guide import Guide
+from hab_ray.models.guide import Guide, guide_for
 from hab_ray.models.scaling import Scaler
 
 CUTOFF = np.datetime64("2023-01-02")
@@ -165,3 +165,12 @@ def test_a_resample_changes_a_member_but_not_its_guide(family, inputs, later):
     plain, resampled = (FAMILIES[family].member.fit(lesson, {}) for lesson in lessons)
     assert np.array_equal(plain.guide.mean(later), resampled.guide.mean(later))
     assert not np.allclose(plain.predict(later), resampled.predict(later))
+
+
+def test_a_guide_is_shared_only_among_lessons_that_are_the_same(inputs):
+    known = lesson_of(inputs).inputs
+    guide = guide_for(known)
+    assert guide_for(lesson_of(inputs).inputs) is guide
+    for name in ("table", "targets", "anchor"):
+        other = replace(known, **{name: getattr(known, name)[::-1]})
+        assert not np.allclose(guide_for(other).mean(known), guide.mean(known))
