@@ -25,7 +25,7 @@ from hab_ray.ensemble.spread import quantile_loss
 from hab_ray.features import build_inputs
 from hab_ray.features.inputs import WEEK
 from hab_ray.models.guide import Guide
-from hab_ray.models.steps import LOOK_BACK, NOTABLE_STEP, STEP_CHANCE, with_steps
+from hab_ray.models.steps import LOOK_BACK, STEP_CHANCE, notable, with_steps
 
 FIRST_ORIGIN = "2019-01-01"
 CELLS_PER_COLONY = 30
@@ -61,7 +61,7 @@ def weeks_to_notice(inputs):
     start = np.datetime64(FIRST_ORIGIN)
     guide = Guide.fit(inputs.before(start).with_targets())
     later = with_steps(inputs.take(inputs.origin >= start - LOOK_BACK), guide, STEP_CHANCE)
-    named = later.origin[(later.origin >= start) & (np.abs(later.step) >= NOTABLE_STEP).any(axis=1)]
+    named = later.origin[(later.origin >= start) & notable(later.step).any(axis=1)]
     return (named.min() - start) // WEEK if len(named) else np.nan
 
 

@@ -58,7 +58,7 @@ def replay(studies: list[Batches], cores: int, task_ms: float, proposal_ms: floa
 
 
 def batches_of(study: pd.DataFrame) -> Batches:
-    trials = [str(text).split() for text in study.get("task_seconds", study["seconds"])]
+    trials = [str(text).split() for text in study["task_seconds"]]
     ends = batch_ends(len(trials))
     return [
         [

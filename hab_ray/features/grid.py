@@ -14,6 +14,8 @@ from hab_ray.features import causal
 
 # A reading older than this says nothing about the water now.
 READING_WEEKS = 4
+# The weather before the first sample counts too. No input reaches back further than this.
+LEAD_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class Grid:
 
     @cached_property
     def _daily(self) -> list[tuple[list[int], pd.DataFrame]]:
-        days = pd.date_range(self.weeks[0], periods=7 * len(self.weeks))
+        first = self.weeks[0] - pd.Timedelta(days=LEAD_DAYS)
+        days = pd.date_range(first, periods=LEAD_DAYS + 7 * len(self.weeks))
         return [
             (rows, daily_values(self.record, self.record.stations[rows[0]]).reindex(days))
             for series, rows in self._rows_by("daily").items()
@@ -95,7 +98,7 @@ class Grid:
     @cached_property
     def _last_day(self) -> np.ndarray:
         weekday = self._spread(self.panel["last_sample"].dt.day_of_week)
-        return 7 * np.arange(len(self.weeks)) + causal.otherwise(weekday, 0).astype(int)
+        return LEAD_DAYS + 7 * np.arange(len(self.weeks)) + causal.otherwise(weekday, 0).astype(int)
 
     def _rows_by(self, attribute: str) -> dict[object, list[int]]:
         rows: dict[object, list[int]] = {}

@@ -90,4 +90,4 @@ class Inputs:
 def variable_of(column: str) -> str | None:
     """The water reading or daily series that a column is made from, if any."""
     topic, name, *_ = column.split(".")
-    return name if topic in ("water", "daily") else None
+    return name if topic in ("water", "genera", "daily") else None

@@ -13,6 +13,9 @@ from hab_ray.features.grid import READING_WEEKS, Features, Grid
 WINDOW_WEEKS = 8
 NEIGHBOUR_WEEKS = 2
 NUTRIENTS = ("nitrogen", "phosphorus")
+GENERA = ("microcystis", "anabaena", "oscillatoria", "aphanizomenon")
+# A sample of fewer cells/mL says little about its make-up.
+FEW_CELLS = 50
 DAILY = {"rain_mm": (3, 14, 45), "inflow": (3, 14), "outflow": (7,)}
 FLOOD_DAYS = (5, 14, 28)
 # Below about 200 cells/mL, whether a count reads zero depends on the laboratory.
@@ -31,6 +34,7 @@ def standard_features(grid: Grid, usual: np.ndarray) -> Features:
         | _river(grid, latest)
         | _bloom(grid)
         | _water(grid)
+        | _genera(grid)
         | _daily(grid)
     )
     channels = {
@@ -72,9 +76,11 @@ def _river(grid: Grid, latest: np.ndarray) -> Columns:
     is_zero = np.where(np.isnan(grid.log_cells), np.nan, grid.log_cells == 0)
     counted = np.where(grid.log_cells > 0, grid.log_cells, np.nan)
     above_river = counted - grid.river_mean(counted)
+    # A station that has no count yet is not there, or a replay would know of its coming.
+    further = grid.neighbour(np.where(np.isnan(latest), np.nan, upstream), upstream=True)
     levels = {
         "upstream.level": upstream,
-        "upstream.further": grid.neighbour(upstream, upstream=True),
+        "upstream.further": further,
         "upstream.lately": grid.neighbour(lately, upstream=True),
         "river.downstream": grid.neighbour(now, upstream=False),
         "river.downstream_lately": grid.neighbour(lately, upstream=False),
@@ -114,6 +120,14 @@ def _water(grid: Grid) -> Columns:
         "water.water_temp.anomaly": grid.river_mean(np.where(np.isnan(now), np.nan, unusual)),
         **{f"water.{name}": recent(grid.values(name), READING_WEEKS) for name in NUTRIENTS},
     }
+
+
+def _genera(grid: Grid) -> Columns:
+    """Aphanizomenon withstands the cold, so a bloom that holds it lasts into the winter."""
+    total = np.nansum([grid.values(genus) for genus in GENERA], axis=0)
+    share = grid.values("aphanizomenon") / (total + FEW_CELLS)
+    lately = np.where(np.isnan(recent(share, READING_WEEKS)), np.nan, smooth(share, 0.5))
+    return {"genera.aphanizomenon": grid.river_mean(lately)}
 
 
 def _daily(grid: Grid) -> Columns:

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from hab_ray.config import HORIZONS
+from hab_ray.data.record import Station
 from hab_ray.ensemble.model import Model, StationGroup
 from hab_ray.features import Inputs
 from hab_ray.forecasting.forecast import Question
 from hab_ray.forecasting.words import english
 from hab_ray.models import BOOSTERS, NETWORK
 from hab_ray.models.booster import GUIDE_SHARE
-from hab_ray.models.steps import NOTABLE_STEP
+from hab_ray.models.steps import notable
 
 EXPLAINING = (*BOOSTERS, NETWORK)
 MAIN_DRIVERS = 3
@@ -25,7 +27,7 @@ SLIGHT = 0.01
 FOCUSED = 1.25
 # Together these say how far the count is from what the time of year calls for.
 SEASONAL_PULL = ("own.latest", "own.rank", "river.zeros_in_year", "water.water_temp")
-TOPICS = ("own", "season", "upstream", "river", "water", "daily")
+TOPICS = ("own", "season", "upstream", "river", "water", "genera", "daily")
 
 
 def topic_of(column: str) -> str:
@@ -57,7 +59,7 @@ def drivers_from(
     """
     values = "counts" if question.settings.target.column == "cells" else "values"
     words = {key: phrase.format(values=values) for key, phrase in english("driver").items()}
-    rows = []
+    rows, downstream = [], _with_one_upstream(question.record.stations)
     for index, inputs in question.inputs.items():
         blend = groups[index].combiner.blend
         boosters = "stacked" if "stacked" in blend.weights else "bagged"
@@ -65,7 +67,8 @@ def drivers_from(
         final, boosted, median = own.to_numpy().T.reshape(3, len(inputs), len(HORIZONS))
         weights = blend.booster_weights(boosters).items()
         by_column = np.asarray(sum(w * explanations[index][name] for name, w in weights))
-        effects = _by_topic(by_column, boosted, _step_effect(groups[index], inputs), inputs)
+        stepped = _step_effect(groups[index], inputs)
+        effects = _by_topic(by_column, boosted, stepped, inputs, downstream)
         attention = explanations[index][NETWORK][:, ::-1]
         for (row, step), rest in np.ndenumerate(final - boosted):
             moves = {topic: float(effect[row, step]) for topic, effect in effects.items()}
@@ -112,8 +115,17 @@ def _step_effect(group: StationGroup, inputs: Inputs) -> np.ndarray:
     return GUIDE_SHARE * (guide.mean(inputs) - guide.mean(replace(inputs, step=0 * inputs.step)))
 
 
+def _with_one_upstream(stations: tuple[Station, ...]) -> list[str]:
+    placed = [station for station in stations if station.order is not None]
+    return [lower.code for upper, lower in pairwise(placed) if upper.river == lower.river]
+
+
 def _by_topic(
-    by_column: np.ndarray, boosted: np.ndarray, stepped: np.ndarray, inputs: Inputs
+    by_column: np.ndarray,
+    boosted: np.ndarray,
+    stepped: np.ndarray,
+    inputs: Inputs,
+    downstream: list[str],
 ) -> dict[str, np.ndarray]:
     topics = np.array([topic_of(column) for column in inputs.columns])
     if inputs.paper:
@@ -121,14 +133,15 @@ def _by_topic(
     topics[np.isin(inputs.columns, SEASONAL_PULL)] = "season"
     effects = {t: by_column[..., topics == t].sum(axis=-1) for t in TOPICS if t != "season"}
     # A step is a driver of its own where a notice names it.
-    notable = (np.abs(inputs.step).round(2) >= NOTABLE_STEP).any(axis=1, keepdims=True)
-    effects["own"] += stepped * ~notable
-    effects["step"] = stepped * notable
-    # With no neighbours, the river's columns hold the station's own counts.
+    named = notable(inputs.step).any(axis=1, keepdims=True)
+    effects["own"] += stepped * ~named
+    effects["step"] = stepped * named
+    # With no such neighbour, these columns hold the station's own counts.
     alone = ~inputs.has_neighbours[:, None]
-    for topic in ("upstream", "river"):
-        effects["own"] += effects[topic] * alone
-        effects[topic] *= ~alone
+    first = alone | ~np.isin(inputs.station, downstream)[:, None]
+    for topic, own in (("upstream", first), ("river", alone)):
+        effects["own"] += effects[topic] * own
+        effects[topic] *= ~own
     return effects | {"season": boosted - inputs.latest[:, None] - sum(effects.values())}
 
 
@@ -149,7 +162,7 @@ def _phrase(topic: str, effect: float, inputs: Inputs, row: int, step: int) -> s
             (value[f"{place}.change"], NOTABLE, "rising", "falling"),
             (value[f"{place}.level_gap"], NOTABLE, "higher", "lower"),
         ]
-    for size, notable, up, down in facts.get(topic, []):
-        if size * np.sign(effect) > notable:
+    for size, least, up, down in facts.get(topic, []):
+        if size * np.sign(effect) > least:
             return f"{topic}_{up if effect > 0 else down}"
     return topic

@@ -9,7 +9,7 @@ from hab_ray.data.columns import label
 from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Manifest
 from hab_ray.forecasting.words import english
-from hab_ray.models.steps import NOTABLE_STEP
+from hab_ray.models.steps import notable
 
 # Results take a few days to arrive, so a weekly feed is late once it is two weeks old.
 STALE_DAYS = 14
@@ -64,8 +64,9 @@ def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date
             lacking.setdefault(name, []).append(code)
     for name, stations in lacking.items():
         add(*((name, stations) if name in TEXTS else ("missing_input", stations, name)))
-    add("stepped_down", list(codes[table["step"].to_numpy() <= -NOTABLE_STEP]))
-    add("stepped_up", list(codes[table["step"].to_numpy() >= NOTABLE_STEP]))
+    step = table["step"].to_numpy()
+    add("stepped_down", list(codes[notable(step) & (step < 0)]))
+    add("stepped_up", list(codes[notable(step) & (step > 0)]))
     add("no_forecast", [code for code in names if code not in codes])
     unverified = ~table["verified"].to_numpy()
     horizons = sorted(set(table["horizon"].to_numpy()[unverified]))

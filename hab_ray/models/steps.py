@@ -51,6 +51,11 @@ def with_steps(inputs: Inputs, guide: Guide, chance: float) -> Inputs:
     return replace(inputs, step=_expected_sizes(evidence, chance)[week, station, None] * MISSED)
 
 
+def notable(step: np.ndarray) -> np.ndarray:
+    """Whether readers are told of it, judged as the tables round it."""
+    return np.abs(step).round(2) >= NOTABLE_STEP
+
+
 def _log_likelihoods(inputs: Inputs, guide: Guide) -> np.ndarray:
     """Rows by horizons by sizes: how well each size of step would have foretold the target."""
     level, zero = (part[..., None] for part in guide.parts(inputs))

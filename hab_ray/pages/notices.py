@@ -8,7 +8,7 @@ import pandas as pd
 from hab_ray.ensemble.model import Manifest
 from hab_ray.forecasting.notices import TEXTS, Notice, everywhere_key
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.models.steps import NOTABLE_STEP
+from hab_ray.models.steps import notable
 from hab_ray.pages.text import (
     WORDS,
     Text,
@@ -52,7 +52,7 @@ def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
         ~table["station"].isin([s.code for s in manifest.stations])
     ].tolist():
         found.append(say("notice.training", stations=join(map(as_given, dict.fromkeys(unknown)))))
-    if "step" in table and len(moved := table[table["step"].abs() >= NOTABLE_STEP]):
+    if "step" in table and len(moved := table[notable(table["step"].to_numpy())]):
         names, first = join(map(as_given, moved["name"].unique())), moved["origin"].min().date()
         found.append(say("report.stepped", stations=names, day=full_day(first)))
     lacked = table["lacked"].str.split().explode().value_counts() / len(table)

@@ -74,3 +74,23 @@ def test_a_week_without_a_count_is_an_old_input_and_never_a_target():
 @given(st.floats(0, 6))
 def test_the_usual_level_of_a_steady_station_is_its_level(level):
     np.testing.assert_allclose(causal.usual(np.full((1, 170), level))[..., 52:], level, atol=1e-9)
+
+
+def test_rain_from_before_the_first_sample_is_seen():
+    rain = pd.DataFrame({"date": pd.date_range("2024-05-01", "2024-08-11"), "rain_mm": 2.0})
+    inputs = build_inputs(three_stations(rain), Settings())
+    np.testing.assert_allclose(inputs.column("daily.rain_mm.45"), np.arcsinh(2), rtol=1e-6)
+
+
+def test_the_share_of_aphanizomenon_is_the_rivers_and_is_not_kept_past_its_readings():
+    samples = pd.DataFrame(
+        {"station": station, "date": pd.date_range("2024-07-01", periods=8, freq="7D")[week]}
+        | {"cells": 950}
+        | ({"aphanizomenon": own, "microcystis": 950 - own} if week < 2 else {})
+        for station, own in (("Sangju", 900), ("Nakdan", 100))
+        for week in range(8)
+    )
+    share = build_inputs(read_record(samples, Settings()), Settings()).column(
+        "genera.aphanizomenon"
+    )
+    np.testing.assert_allclose(share, ([0.5] * 6 + [np.nan] * 2) * 2)

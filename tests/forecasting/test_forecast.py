@@ -99,3 +99,11 @@ def test_a_short_record_is_said_to_lack_earlier_years_and_not_its_readings(
     samples, rain = river_frames
     table = hab_ray.forecast(river_model, [samples[samples["date"] >= "2024-07-01"], rain])
     assert set(table["lacked"]) == {"earlier_years"}
+
+
+def test_no_driver_speaks_of_upstream_where_there_is_none(river_model, river):
+    topics = pd.concat(
+        Outlook.make(river_model, river, river_model.settings(), day, drivers=True).drivers
+        for day in pd.date_range("2023-05-07", periods=6, freq="28D")
+    )
+    assert set(topics.query("topic == 'upstream'")["station"]) == {"SIM-A2", "SIM-A3"}

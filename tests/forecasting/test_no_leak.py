@@ -20,16 +20,16 @@ def replayed(river_model, river):
 
 
 def rewritten_after(frames, day, seed):
-    """Later values scrambled, later rows dropped at random, and a new station upstream."""
+    """Later values scrambled, later rows dropped at random, and a new station in mid-river."""
     rng, changed = np.random.default_rng(seed), []
     for frame in frames:
         later, frame = frame["date"] > day, frame.copy()
-        for column in frame.select_dtypes("number").columns.drop("order", errors="ignore"):
+        for column in frame.select_dtypes("number").columns.drop("river_order", errors="ignore"):
             frame.loc[later, column] = rng.permutation(frame[column])[: later.sum()]
         changed.append(frame[~later | (rng.random(len(frame)) > rng.random())])
     samples = frames[0]
     newcomer = samples[(samples["date"] > day) & (samples["station"] == samples["station"].iloc[0])]
-    newcomer = newcomer.assign(station="newcomer", order=0).drop(columns="name", errors="ignore")
+    newcomer = newcomer.assign(station="SIM-A2b", river_order=2).drop(columns=["name", "name_ko"])
     return [pd.concat([changed[0], newcomer]), *changed[1:]]
 
 
