@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hab_ray.config import Settings
+from hab_ray.data.units import BRACKETED, concentration_factor, plain, stated_unit
 from hab_ray.errors import SettingsError
 
 
@@ -21,16 +22,26 @@ class Variable:
     unit: str = ""
     headers: str = ""
     daily: bool = False
-    # Other units that a header may state in brackets, and the factor that converts each to ours.
+    # Other units, unless they are concentrations, and the factor that converts each to ours.
     factors: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def own_unit(self) -> str:
+        return self.unit.partition("|")[0]
+
+    def factor(self, given: str, wanted: str) -> float | None:
+        """What a number in the unit `given` is multiplied by, if it can be converted."""
+        sizes = dict.fromkeys(map(plain, self.unit.split("|")), 1.0) | dict(self.factors)
+        given, wanted = plain(given), plain(wanted)
+        if {given, wanted} <= sizes.keys():
+            return sizes[given] / sizes[wanted]
+        return 1.0 if given == wanted else concentration_factor(given, wanted)
 
 
 def _count(english: str, korean: str, headers: str) -> Variable:
-    factors = {"cells/l": 1e-3, "cells/100ml": 1e-2}
-    return Variable(english, korean, 0, 5e7, "cells/mL|cell/mL|cells", headers, factors=factors)
+    return Variable(english, korean, 0, 5e7, "cells/mL|cell/mL|cells", headers)
 
 
-_MICROGRAMS = {"μg/l": 1e-3, "ug/l": 1e-3, "mg/m3": 1e-3}
 _CUBIC_FEET = {"cfs": 0.0283168, "ft3/s": 0.0283168}
 
 # fmt: off
@@ -50,14 +61,12 @@ VARIABLES = {
     "turbidity": Variable("turbidity", "탁도", 0, 5_000, "NTU", "IEM_TUR|turb|turbidity NTU"),
     "chlorophyll": Variable(
         "chlorophyll-a", "클로로필-a", 0, 10_000, "mg/m3|μg/L|ug/L",
-        "IEM_CHLA|Chl-a|chl|chl-a ug/L|클로로필|엽록소 a", factors={"mg/l": 1e3}),
+        "IEM_CHLA|Chl-a|chl|chl-a ug/L|클로로필|엽록소 a"),
     "secchi": Variable(
         "Secchi depth", "투명도", 0, 80, "m", "IEM_TRP|transparency|secchi m",
         factors={"cm": 0.01, "ft": 0.3048}),
-    "nitrogen": Variable(
-        "total nitrogen", "총질소", 0, 200, "mg/L", "T-N|TN mg/L", factors=_MICROGRAMS),
-    "phosphorus": Variable(
-        "total phosphorus", "총인", 0, 50, "mg/L", "T-P|TP mg/L", factors=_MICROGRAMS),
+    "nitrogen": Variable("total nitrogen", "총질소", 0, 200, "mg/L", "T-N|TN mg/L"),
+    "phosphorus": Variable("total phosphorus", "총인", 0, 50, "mg/L", "T-P|TP mg/L"),
     "microcystis": _count("Microcystis", "마이크로시스티스", "IEM_BGALAGE_MICROSTS"),
     "anabaena": _count("Anabaena", "아나베나", "IEM_BGALAGE_ANBA|Dolichospermum"),
     "oscillatoria": _count("Oscillatoria", "오실라토리아", "IEM_BGALAGE_OSRTRIA"),
@@ -109,8 +118,6 @@ ROLES = {
 
 DAILY = {name for name, variable in VARIABLES.items() if variable.daily}
 
-_BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
-
 
 def fold(text: object) -> str:
     """Text without what typing changes: case, spacing, punctuation and full-width forms."""
@@ -143,12 +150,7 @@ def nearest(wanted: str, names: Iterable[str]) -> str:
 
 
 def without_unit(header: str) -> str:
-    return fold(_BRACKETED.sub("", unicodedata.normalize("NFKC", header)))
-
-
-def stated_unit(header: str) -> str:
-    units = _BRACKETED.findall(unicodedata.normalize("NFKC", header))
-    return units[-1].casefold().replace(" ", "") if units else ""
+    return fold(BRACKETED.sub("", unicodedata.normalize("NFKC", header)))
 
 
 @dataclass(frozen=True)
@@ -179,7 +181,8 @@ class Vocabulary:
         if given or known not in VARIABLES:
             return given or known
         # Oxygen in percent, or cyanobacteria by volume or weight, is some other measurement.
-        by_amount = "cells" in VARIABLES[known].unit and re.search("m3/|g/", stated_unit(header))
+        unit = plain(stated_unit(header))
+        by_amount = "cells" in VARIABLES[known].unit and re.search("m3/|g/", unit)
         return None if "%" in header or by_amount else known
 
     def rank(self, header: str) -> int:

@@ -131,5 +131,5 @@ def _in_order(parts: dict[str, str]) -> dt.date | None:
 def _day(year: int, month: int, day: int) -> dt.date | None:
     try:
         return dt.date(year, month, day)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, TypeError):
         return None

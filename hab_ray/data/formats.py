@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -21,6 +22,7 @@ from hab_ray.errors import DataError
 
 _ENCODINGS = ("utf-8", "cp949", "cp1252", "latin-1")
 _LINE = re.compile(r".*\n|.+")
+_DATE_BELOW = re.compile(r"\n.*\d(?:[-./ ]+\w+[-./ ]+\d|\d{5}|년)")
 _BATCH_ROWS = 2_000
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^>]*(?<!/)>""")
 
@@ -60,9 +62,30 @@ def _text_grid(name: str, content: bytes, vocabulary: Vocabulary, room: Room) ->
         return max((sum(bool(vocabulary.meaning(c)) for c in row[:60]) for row in rows), default=0)
 
     delimiter = max(",;\t|", key=headers_found)
-    reader = csv.reader(_lines(name, text), delimiter=delimiter, skipinitialspace=True)
-    columns, widths = _gather(name, reader, room)
+    columns, widths = _gather(name, _rows(name, text, delimiter), room)
     return Grid(name, columns, widths, delimiter=delimiter)
+
+
+def _rows(name: str, text: str, delimiter: str) -> Iterator[list[str]]:
+    """A quoted cell may span lines, but one that holds a row began with a stray quote."""
+    reader = csv.reader(_lines(name, text), delimiter=delimiter, skipinitialspace=True)
+    rows = lines = 0
+    # The only error left to the reader is a cell of over 131,072 characters.
+    with suppress(csv.Error):
+        for row in reader:
+            if reader.line_num > lines + 1 and any(
+                cell.count(delimiter) >= max(len(row) - 1, 1) and _DATE_BELOW.search(cell)
+                for cell in row
+            ):
+                break
+            rows, lines = rows + 1, reader.line_num
+            yield row
+        else:
+            return
+    raise DataError(
+        f'{name}, row {rows + 1}: a cell opens with a quote (") that swallows the rows below it. '
+        "Remove or close the quote"
+    )
 
 
 def _lines(name: str, text: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ from hab_ray.data.table import Table
 STRAY_REASON = "more than two years from all other dates"
 _STRAY_GAP = np.timedelta64(2 * 365, "D")
 _STRAY_DAYS = 2
-_DAYS = 1 << 20  # more than there are from 1900 on, so that a place and a day make one number
+_DAYS = 1 << 20  # more than there are from 1900 on
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,18 @@ def strays(dates: NDArray[np.datetime64]) -> NDArray[np.bool_]:
 
 
 def refuse_long_span(frame: pd.DataFrame, where: str) -> None:
-    """The panel has a row for every week between a station's samples, however few they are."""
+    """Inputs are made for every station in every week, however few the samples are."""
     if frame.empty:
         return
-    places = frame.iloc[:, 0].array
-    days = frame["date"].to_numpy().astype("datetime64[D]").astype(np.int64)
-    limits.refuse_above(limits.SPAN_YEARS, np.ptp(days) / 365.25, "years of dates", where)
-    starts = np.flatnonzero(np.diff(pd.factorize(places)[0], prepend=-1))
-    weeks = (np.maximum.reduceat(days, starts) - days[starts]).sum() / 7
+    days = np.ptp(frame["date"].to_numpy().astype("datetime64[D]").astype(np.int64))
+    limits.refuse_above(limits.SPAN_YEARS, days / 365.25, "years of dates", where)
+    weeks = frame.iloc[:, 0].nunique() * days / 7
     limits.refuse_above(limits.STATION_WEEKS, weeks, "station-weeks", where)
+
+
+def day_keys(place: NDArray[np.int64], day: NDArray[np.int64]) -> NDArray[np.int64]:
+    """One number for each place and day, in that order."""
+    return place * _DAYS + day
 
 
 def merge(parts: list[Placed], place_column: str) -> tuple[pd.DataFrame, list[Note]]:
@@ -73,7 +76,7 @@ def merge(parts: list[Placed], place_column: str) -> tuple[pd.DataFrame, list[No
     source = np.repeat(np.arange(len(parts)), [len(part.table.rows) for part in parts])
     position = _joined([np.arange(len(part.table.rows)) for part in parts])
 
-    key = place * _DAYS + day
+    key = day_keys(place, day)
     order = np.argsort(key, kind="stable")
     key, source, position = key[order], source[order], position[order]
     new_day = np.diff(key, prepend=key[:1] - 1) != 0
@@ -98,7 +101,7 @@ def merge(parts: list[Placed], place_column: str) -> tuple[pd.DataFrame, list[No
             other = parts[source[winner]].table
             reason = (
                 f"{other.where}, row {other.rows[position[winner]]} has {kept[loser]:.10g} for "
-                "the same day, and the higher value is used"
+                "the same day, and the higher value is used; if that one is wrong, correct it there"
             )
             at = table_starts[loser]
             notes.append(

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hab_ray.config import Settings
+from hab_ray.data.columns import Vocabulary
 from hab_ray.data.record import SET_ASIDE_COLUMNS
 
 _TYPES = {"row": "Int64", "date": "datetime64[us]"}
@@ -35,6 +37,15 @@ def as_table(notes: list[Note]) -> pd.DataFrame:
     rows = [tuple(vars(note).values()) for note in notes]
     table = pd.DataFrame(rows, columns=SET_ASIDE_COLUMNS).astype(_NONE.dtypes)
     return table.sort_values(["file", "row"], kind="stable", ignore_index=True)
+
+
+def lost_counts(set_aside: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """The notes about a count or a whole row, as against another reading or a column."""
+    vocabulary = Vocabulary.of(settings)
+    vital = {vocabulary.target, "date", "station"}
+    columns = [c for c in set_aside["column"].unique() if not c or vocabulary.meaning(c) in vital]
+    in_a_row = set_aside["date"].notna() | (set_aside["value"] != "")
+    return set_aside[in_a_row & set_aside["column"].isin(columns)]
 
 
 def describe(set_aside: pd.DataFrame, most: int = 3) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hab_ray.data.merging import STRAY_REASON, in_column_order, refuse_long_span, strays
+from hab_ray.data.merging import STRAY_REASON, day_keys, in_column_order, refuse_long_span, strays
 from hab_ray.data.notes import Note, as_table
 from hab_ray.data.places import SITE, in_river_order
 from hab_ray.data.record import Record, Station
@@ -79,7 +79,7 @@ def _laid_over(
         )
         for at in np.flatnonzero(stray)
     ]
-    key = (place * (1 << 20) + days.astype(np.int64))[~stray]
+    key = day_keys(place, days.astype(np.int64))[~stray]
     _, firsts, slot = np.unique(key, return_index=True, return_inverse=True)
     rows = np.flatnonzero(~stray)[firsts]
     columns = {place_column: names.take(place[rows]), "date": dates[rows]}

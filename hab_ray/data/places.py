@@ -10,7 +10,6 @@ from hab_ray.config import Settings
 from hab_ray.data.record import Station
 from hab_ray.data.stations import BUILT_IN, RIVERS_KO, has_one_place, name_key, only, spellings
 from hab_ray.data.table import Label, Table
-from hab_ray.errors import DataError
 
 # The station of a table that names none. It is the same for every file, so that a model trained
 # on one file forecasts from the next.
@@ -128,25 +127,3 @@ class Directory:
             if len(codes) == 1:
                 return self.stations[codes.pop()]
         return self.stations.get(self._codes.get(SITE, SITE)) or self._add(Label(SITE))
-
-
-def refuse_unlabelled_rivals(tables: list[Table]) -> None:
-    """Tables that name no station are one site's, unless they tell two stories of one period."""
-    counted = [table.take(~np.isnan(table.samples["cells"])) for table in tables]
-    counted = [table for table in counted if len(table.rows)]
-    for at, first in enumerate(counted):
-        for second in counted[:at]:
-            start = max(first.dates.min(), second.dates.min())
-            end = min(first.dates.max(), second.dates.max())
-            ours, theirs = (
-                set(zip(table.dates[shared].tolist(), table.samples["cells"][shared], strict=True))
-                for table in (first, second)
-                for shared in [(table.dates >= start) & (table.dates <= end)]
-            )
-            fewer = min(len(ours), len(theirs))
-            if fewer >= 4 and len(ours & theirs) < 0.6 * fewer:
-                names = " and ".join(sorted([first.where, second.where]))
-                raise DataError(
-                    f"{names} name no station, and give different counts for the same period. "
-                    "Add a station column to each"
-                )

@@ -11,8 +11,9 @@ from hab_ray.data.limits import FULL_ROOM, Room
 from hab_ray.data.merging import STRAY_REASON, Placed, merge, refuse_long_span, strays
 from hab_ray.data.notes import Note, as_table, describe
 from hab_ray.data.panel import week_numbers
-from hab_ray.data.places import SITE, Directory, in_river_order, refuse_unlabelled_rivals
+from hab_ray.data.places import SITE, Directory, in_river_order
 from hab_ray.data.record import Record, Station
+from hab_ray.data.rivals import refuse_rivals
 from hab_ray.data.series import feed, series_names, unfed_note
 from hab_ray.data.sources import Sources, as_list, read_tables
 from hab_ray.data.stations import find_station
@@ -42,7 +43,7 @@ def read_record(
     sampled = [table for table in tables if table.samples]
     directory = Directory(sampled, settings)
     parts = [Placed(table, directory.codes(table), table.samples) for table in sampled]
-    refuse_unlabelled_rivals([p.table for p in parts if "cells" in p.values and SITE in p.places])
+    refuse_rivals(parts)
     if not partial:
         parts = _at_counted_stations(parts, notes)
     samples, conflicts = merge(_without_repeated_weeks(parts), "station")

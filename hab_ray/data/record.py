@@ -48,6 +48,7 @@ class Record:
             self,
             samples=samples,
             daily=self.daily[self.daily["date"] <= day],
+            set_aside=self.set_aside[~(self.set_aside["date"] > day)],
             stations=tuple(station for station in self.stations if station.code in present),
         )
 

@@ -66,7 +66,8 @@ def read_table(
         if name == "rain_mm" and _is_kma(header):
             numbers[~measured[name].filled()] = 0
         is_target = name in (vocabulary.target, "log_cells")
-        numbers, faults = checked(numbers, name, written, settings.target if is_target else None)
+        target = settings.target if is_target else None
+        numbers, faults = checked(numbers, name, written, target, where)
         for reason, faulty in faults.items():
             for at in np.flatnonzero(faulty & usable):
                 notes.append(table.note(at, reason, written, measured[name].text(at)))

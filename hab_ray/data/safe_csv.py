@@ -1,9 +1,12 @@
 """CSV that Excel opens with Korean intact, and in which no text runs as a formula."""
 
+import re
+
 import pandas as pd
 
 # An apostrophe before one of these keeps a cell text. The reader takes it off again.
 _RISKY_START = ("=", "+", "-", "@", "'", "\t", "\r")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+")
 
 
 def csv_bytes(table: pd.DataFrame, float_format: str | None = None) -> bytes:
@@ -17,6 +20,5 @@ def csv_bytes(table: pd.DataFrame, float_format: str | None = None) -> bytes:
 
 
 def _as_text(cell: object) -> object:
-    return (
-        f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_RISKY_START) else cell
-    )
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(_RISKY_START)
+    return f"'{cell}" if risky and not _NEGATIVE_NUMBER.fullmatch(str(cell)) else cell

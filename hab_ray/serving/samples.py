@@ -19,8 +19,8 @@ from pydantic import (
 
 from hab_ray.config import Reading, Settings
 from hab_ray.data import limits
-from hab_ray.data.columns import VARIABLES, Vocabulary
-from hab_ray.data.notes import describe
+from hab_ray.data.columns import VARIABLES
+from hab_ray.data.notes import describe, lost_counts
 from hab_ray.data.overlay import overlay
 from hab_ray.data.reading import read_record
 from hab_ray.data.record import Record
@@ -108,16 +108,12 @@ def record_from_uploads(given: Uploads, base: Record, settings: Settings) -> Rec
     """Its `set_aside` holds what was not used. A bad count, date or row is refused unless asked."""
     own = read_record(given.files, settings, partial=not given.replace, room=UPLOAD_ROOM)
     record = _placed(own, base, given.replace)
-    vocabulary, notes = Vocabulary.of(settings), record.set_aside
-    vital = {vocabulary.target, "date", "station"}
-    in_a_row = notes["date"].notna() | (notes["value"] != "")
-    columns = [c for c in notes["column"].unique() if not c or vocabulary.meaning(c) in vital]
-    bad = notes[in_a_row & notes["column"].isin(columns)]
+    bad = lost_counts(record.set_aside, settings)
     if len(bad) and not given.skip_bad_rows:
         faults = "; ".join(describe(bad, FAULTS_SHOWN))
         raise DataError(f"{faults}. To go on without such rows, add skip_bad_rows=true.")
     if own.samples.empty and own.daily.empty:
-        raise DataError("; ".join(["file: holds no usable row", *describe(notes)]))
+        raise DataError("; ".join(["file: holds no usable row", *describe(record.set_aside)]))
     if not given.replace:
         known = {station.code for station in base.stations}
         for station in record.stations:

@@ -203,14 +203,41 @@ def test_two_count_columns_are_refused_until_a_setting_picks_one():
 
 
 @pytest.mark.parametrize(
-    ("column", "value"), [("chlorophyll", 4.5), ("Chl-a", 4.5), ("biovolume", 0.25)]
+    ("column", "unit", "value"),
+    [("chlorophyll", "mg/m3", 4.5), ("Chl-a", "µg/L", 4.5), ("biovolume", "mm3/L", 0.25)],
 )
-def test_another_column_can_be_the_target(column, value):
+def test_another_column_can_be_the_target(column, unit, value):
     table = "date,cells,Chl-a (㎎/㎥),Biovolume (mm3/L)\n2021-06-07,120,4.5,0.25\n"
-    record = read(table, target={"column": column, **OTHER_SCALE})
+    record = read(table, target={"column": column, **OTHER_SCALE, "unit": unit})
     assert record.samples.loc[0, ["cells", "cyanobacteria"]].tolist() == [value, 120]
 
 
 def test_a_missing_count_column_is_named():
     with pytest.raises(DataError, match=r"file1.csv: no count column"):
         read("date,ph\n2021-06-07,7\n")
+
+
+def with_notes(notes, rows=100):
+    days = pd.date_range("2001-01-01", periods=rows).strftime("%d.%m.%Y")
+    return "date,cells,note\n" + "".join(
+        f"{day},{n},{notes.get(n + 2, '')}\n" for n, day in enumerate(days)
+    )
+
+
+@pytest.mark.parametrize(
+    ("notes", "rows"),
+    [
+        ({42: '"scum at intake'}, 100),
+        ({42: '"scum'}, 9000),
+        ({42: '"', 43: '"'}, 100),
+        ({42: '"', 70: '"'}, 100),
+    ],
+)
+def test_a_stray_quote_that_would_swallow_rows_is_refused(notes, rows):
+    with pytest.raises(DataError, match=r"file1.csv, row 42: a cell opens with a quote"):
+        read(with_notes(notes, rows))
+
+
+@pytest.mark.parametrize("note", ['"scum,\nthen rain, and wind"', '"scum" at intake', '5" deep'])
+def test_quotes_that_lose_no_row_are_read(note):
+    assert counts(read(with_notes({42: note}))) == list(range(100))

@@ -122,3 +122,20 @@ def test_the_first_series_wins_and_the_next_fills_its_gaps():
     kma = "지점,일시,일강수량(mm)\n133,2021-06-07,9\n133,2021-06-08,8\n"
     record = read(at("Munui"), kma, dam_export("대청댐", [["2021-06-07", 70, 55, 2.5, 40, 30]]))
     assert daily_values(record, record.stations[0])["rain_mm"].tolist() == [2.5, 8]
+
+
+@pytest.mark.parametrize("column", ["lake", "river"])
+def test_two_places_under_one_station_are_refused_and_a_renaming_is_not(column):
+    alpha = pd.DataFrame({column: "Alpha", "site": "Dam", "date": DAYS, "cells": 100})
+    beta = alpha.assign(**{column: "Beta"}, cells=50_000)
+    for sources in ([pd.concat([alpha, beta])], [alpha, beta]):
+        with pytest.raises(DataError, match=r"row .*'Dam' has the .*'Beta' here, and 'Alpha'"):
+            read(*sources)
+    assert counts(read(alpha[:6], beta[6:])) == [100] * 6 + [50_000] * 6
+    assert counts(read(alpha, beta.assign(cells=100))) == [100] * 12
+
+
+def test_many_brief_stations_over_many_years_are_refused():
+    days = pd.date_range("1994-01-03", periods=1500, freq="7D")
+    with pytest.raises(DataError, match="station-weeks"):
+        read(pd.DataFrame({"station": [f"L{n}" for n in range(1500)], "date": days, "cells": 5}))

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from datetime import date
 
+import pandas as pd
 import pytest
 
 from hab_ray.config import Target
@@ -70,3 +71,9 @@ def test_any_other_file_is_refused_with_the_cause(file, explained):
         file.write_bytes(content)
         with pytest.raises(DataError, match="not a forecast log"):
             Log.open(str(file)).standing(Target())
+
+
+def test_a_negative_step_stays_a_number(file, explained):
+    add(file, explained, date(2024, 7, 9), step=-0.46)
+    add(file, explained, date(2024, 7, 10), step=-0.5, cells=7.0)
+    assert set(pd.read_csv(file)["step"]) == {-0.46, -0.5}

@@ -1,0 +1,97 @@
+"""A header's unit is converted or refused, and never ignored."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hab_ray.data.units import concentration_factor
+from hab_ray.errors import DataError
+from tests.data.tables import counts, read, reasons
+
+
+def counts_under(header, value=5000, **target):
+    settings = {"target": {"thresholds": {"high": 1}, **target}} if target else {}
+    record = read(f'date,"{header}"\n2021-06-07,{value}\n', **settings)
+    assert reasons(record) == []
+    return counts(record)
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "cells/L",
+        "cell/L",
+        "cells per litre",
+        "cells L-1",
+        "cells·L⁻¹",
+        "세포/L",
+        "No./L",
+        "per L",
+        "cells/L) (surface",
+    ],
+)
+def test_each_spelling_of_a_litre_is_converted(unit):
+    assert counts_under(f"Count ({unit})") == [5]
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "cells/㎖",
+        "cells mL-1",
+        "개/mL",
+        "Zellen/ml",
+        "cells/mL, surface",
+        "cells",
+        "total",
+        "upper",
+        "0.5 m",
+        "2019",
+    ],
+)
+def test_our_unit_or_a_remark_changes_nothing(unit):
+    assert counts_under(f"Count ({unit})") == [5000]
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "10^3 cells/mL",
+        "10³ cells/mL",
+        "x1000",
+        "1,000s",
+        "log10 cells/mL",
+        "log",
+        "RFU",
+        "colonies/mL",
+    ],
+)
+def test_a_target_in_a_unit_that_cannot_be_converted_is_refused(unit):
+    with pytest.raises(DataError, match=r"file1.csv: the column 'Count .* cannot be converted"):
+        counts_under(f"Count ({unit})")
+
+
+@pytest.mark.parametrize(
+    ("column", "unit", "header", "value", "expected"),
+    [
+        ("cells", "cells/L", "Count (cells/mL)", 71_000, 71_000_000),
+        ("cells", "cells/L", "Count", 71_000_000, 71_000_000),
+        ("cells", "colonies/mL", "Count (colonies/mL)", 7, 7),
+        ("biovolume", "mm3/L", "Biovolume (µm³/mL)", 1_500_000, 1.5),
+        ("microcystin", "µg/L", "Microcystin (ng/L)", 1600, 1.6),
+        ("chlorophyll", "mg/L", "Chl-a (ppb)", 20, 0.02),
+    ],
+)
+def test_a_target_is_converted_to_its_own_unit(column, unit, header, value, expected):
+    assert counts_under(header, value, column=column, unit=unit) == [pytest.approx(expected)]
+
+
+masses = st.builds(
+    "{}/{}".format, st.sampled_from(["g", "mg", "µg", "ng"]), st.sampled_from(["mL", "L", "m3"])
+)
+
+
+@given(masses, masses)
+def test_converting_by_way_of_another_unit_gives_the_same(given_unit, between):
+    by_way = concentration_factor(given_unit, between) * concentration_factor(between, "mg/m3")
+    assert by_way == pytest.approx(concentration_factor(given_unit, "ug/L"))
