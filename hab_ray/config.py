@@ -112,10 +112,7 @@ class Settings(Section):
     def updated(self, config: "Config" = None, **options: Any) -> Self:
         """These settings under a TOML file or a mapping, then under the options that are given."""
         changes = _changes_in(config) | {k: v for k, v in options.items() if v is not None}
-        merged = self.model_dump(exclude_unset=True)
-        for key, value in changes.items():
-            both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), dict)
-            merged[key] = {**merged[key], **value} if both_tables else value
+        merged = _merged(self.model_dump(exclude_unset=True), changes)
         try:
             return self.model_validate(merged)
         except ValidationError as error:
@@ -124,6 +121,15 @@ class Settings(Section):
 
 
 Config = Settings | Mapping[str, Any] | str | Path | None
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables are merged key by key, except thresholds, which come as a whole set."""
+    merged = dict(under)
+    for key, value in over.items():
+        both_tables = isinstance(value, Mapping) and isinstance(under.get(key), dict)
+        merged[key] = _merged(under[key], value) if both_tables and key != "thresholds" else value
+    return merged
 
 
 def _changes_in(config: Config) -> dict[str, Any]:

@@ -158,3 +158,17 @@ def test_an_address_with_no_ray_behind_it_is_refused(monkeypatch):
             monkeypatch.setenv("RAY_ADDRESS", named)
             with pytest.raises(ClusterError, match=cause), connect(Settings()):
                 pass
+
+
+def test_a_block_ended_by_another_thread_leaves_signals_their_usual_effect():
+    script = """
+import contextlib, signal
+from concurrent.futures import ThreadPoolExecutor
+from hab_ray.cluster.driver import signals_as_exits
+
+stack = contextlib.ExitStack()
+stack.enter_context(signals_as_exits())
+ThreadPoolExecutor().submit(stack.close).result()
+signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM

@@ -25,3 +25,11 @@ def test_a_file_saved_by_notepad_changes_only_what_it_names(tmp_path):
 def test_a_bad_setting_is_refused_by_name(config, message):
     with pytest.raises(SettingsError, match=message):
         Settings().updated(config)
+
+
+def test_a_later_file_keeps_the_rest_of_a_station_and_replaces_the_thresholds():
+    first = {"stations": {"L1": {"river": "Mere", "order": 2}}, "target": {"thresholds": {"a": 1}}}
+    later = {"stations": {"L1": {"name": "North"}}, "target": {"thresholds": {"b": 2}}}
+    settings = Settings().updated(first).updated(later)
+    assert (settings.stations["L1"].name, settings.stations["L1"].order) == ("North", 2)
+    assert settings.target.thresholds == {"b": 2}

@@ -50,7 +50,12 @@ def signals_as_exits() -> Iterator[None]:
         return
     before = {number: signal.getsignal(number) for number in ENDING_SIGNALS}
 
+    ended = threading.Event()
+
     def leave(number: int, _: object) -> None:
+        if ended.is_set():
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         # A closing terminal sends SIGHUP twice, and the second must not cut the clean-up short.
         signal.signal(number, signal.SIG_IGN)
         raise SystemExit(128 + number)
@@ -62,8 +67,11 @@ def signals_as_exits() -> Iterator[None]:
     try:
         yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+        # A server may be stopped from another thread, which cannot restore a handler.
+        ended.set()
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in before.items():
+                signal.signal(number, handler or signal.SIG_DFL)
 
 
 @contextmanager
