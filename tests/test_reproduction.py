@@ -39,3 +39,12 @@ def test_reproduce_writes_the_papers_tables_and_figures_for_another_lake(tmp_pat
 def test_years_that_the_record_lacks_are_refused(river, tmp_path):
     with pytest.raises(hab_ray.DataError, match="--test-year"):
         hab_ray.reproduce(river, tmp_path, station=river.stations[0].code, test_year=2026)
+
+
+def test_a_station_has_to_be_chosen_and_sampled_weekly(river_frames, tmp_path):
+    samples = river_frames[0]
+    with pytest.raises(hab_ray.DataError, match="--station: Simulated A1, "):
+        hab_ray.reproduce(samples, tmp_path)
+    fortnightly = samples[(samples["date"] - samples["date"].min()).dt.days % 14 == 0]
+    with pytest.raises(hab_ray.DataError, match="consecutive weeks"):
+        hab_ray.reproduce(fortnightly, tmp_path, station="SIM-A1")

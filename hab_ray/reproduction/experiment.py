@@ -8,6 +8,7 @@ import pandas as pd
 from hab_ray import storage
 from hab_ray.config import HORIZONS, Settings
 from hab_ray.data.columns import label
+from hab_ray.data.panel import week_numbers
 from hab_ray.data.record import Record, Station
 from hab_ray.data.safe_csv import csv_bytes
 from hab_ray.data.stations import find_station
@@ -50,14 +51,15 @@ def run_experiment(
     first_year, test_year = years
     if not 1900 < first_year < test_year < 2200:
         raise SettingsError("The first training year has to come before the test year.")
-    only = record.stations[0].code if len(record.stations) == 1 else published.STATION
-    site = find_station(record.stations, station or only)
+    site = find_station(record.stations, station or _default_station(record))
     record, test_start = _one_station(record, site, years), pd.Timestamp(test_year, 1, 1)
     known = record.until(test_start - pd.Timedelta(days=1))
     inputs = build_inputs(known, settings).only_targets(np.array(HORIZONS) == 1)
-    model = carry_out(
-        make_plan(known, settings, inputs), storage.join(out, "run"), overwrite, progress
-    )
+    try:
+        plan = make_plan(known, settings, inputs)
+    except DataError as error:
+        raise DataError(f"In the training years, {first_year}-{test_year - 1}: {error}") from None
+    model = carry_out(plan, storage.join(out, "run"), overwrite, progress)
 
     table = replay(model, record, settings, test_start).query("horizon == 1")
     table = table[table["week"].dt.year == test_year]
@@ -82,13 +84,24 @@ def run_experiment(
     return result
 
 
+def _default_station(record: Record) -> str:
+    if len(record.stations) == 1:
+        return record.stations[0].code
+    if published.STATION not in (names := [station.name for station in record.stations]):
+        raise DataError(f"Choose one of the stations with --station: {', '.join(names[:30])}.")
+    return published.STATION
+
+
 def _one_station(record: Record, site: Station, years: tuple[int, int]) -> Record:
     samples = record.samples
     samples = samples[(samples["station"] == site.code) & samples["date"].dt.year.between(*years)]
-    counted = samples["date"].dt.year[samples["cells"].notna()]
-    if (counted == years[1]).sum() < 3 or not (counted < years[1]).any():
+    days = samples["date"][samples["cells"].notna()]
+    weeks = week_numbers(days.to_numpy())
+    followed = days.dt.year[np.isin(weeks + 1, weeks)]
+    if (followed == years[1]).sum() < 2 or not (followed < years[1]).any():
         raise DataError(
-            f"{site.name} needs counts both in {years[0]}-{years[1] - 1} and in {years[1]}. "
+            f"The paper forecasts one week ahead, so {site.name} needs counts in consecutive weeks "
+            f"both in {years[0]}-{years[1] - 1} and in {years[1]}. "
             "Choose the years with --first-year and --test-year."
         )
     return replace(record, samples=samples, stations=(site,))
