@@ -11,7 +11,7 @@ import pandas as pd
 
 from hab_ray import storage
 from hab_ray.config import Config, Preset, Settings
-from hab_ray.data.dates import optional_day
+from hab_ray.data.dates import optional_day, parse_day
 from hab_ray.data.own_results import refuse_bad_folder
 from hab_ray.data.pull import pull
 from hab_ray.data.reading import read_record
@@ -19,13 +19,12 @@ from hab_ray.data.simulation import simulate
 from hab_ray.data.sources import Sources, as_list
 from hab_ray.data.summary import check
 from hab_ray.ensemble.archive import load_model, save_model
-from hab_ray.ensemble.columns import COMPARED_COLUMNS
+from hab_ray.ensemble.columns import chance_column
 from hab_ray.ensemble.model import Model
 from hab_ray.errors import DataError
 from hab_ray.evaluation.backtest import replay
 from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.evaluation.scores import all_scores
-from hab_ray.forecasting.drivers import with_drivers
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.reproduction import TEXT_FILES, published
 from hab_ray.training.run_folder import TABLES_AND_PAGES
@@ -81,9 +80,7 @@ def forecast(
     `attrs["notices"]` lists what a reader should know, such as a stale count.
     """
     outlook = _outlook(_opened(model), data, as_of, config, drivers)
-    table = outlook.table if members else outlook.table.drop(columns=COMPARED_COLUMNS)
-    if outlook.drivers is not None:
-        table = with_drivers(table, outlook.drivers)
+    table = outlook.shown(members)
     table.attrs["notices"] = [notice.text for notice in outlook.notices(date.today())]
     return table
 
@@ -94,19 +91,23 @@ def backtest(
     """The forecast from every week since `start`, beside members, baselines and what happened."""
     model = _opened(model)
     settings = model.settings(config)
-    table = replay(model, read_record(data, settings), settings, optional_day(start, "start"))
+    table = replay(
+        model, read_record(data, settings), settings, pd.Timestamp(parse_day(start, "start"))
+    )
     table.attrs["settings"] = settings.model_dump(mode="json")
     return table
 
 
 def score(forecasts: pd.DataFrame, *, config: Config = None) -> pd.DataFrame:
     """A backtest's scores, by forecast, station, season and horizon. NaN is not assessable."""
-    return all_scores(_scorable(forecasts), _settings_of(forecasts, config).target)
+    settings = _settings_of(forecasts, config)
+    return all_scores(_scorable(forecasts, settings), settings.target)
 
 
 def onsets(forecasts: pd.DataFrame, *, config: Config = None) -> pd.DataFrame:
     """A backtest's alert onsets: caught, missed and falsely called, beside the baselines'."""
-    return onset_scores(_scorable(forecasts), _settings_of(forecasts, config))
+    settings = _settings_of(forecasts, config)
+    return onset_scores(_scorable(forecasts, settings), settings)
 
 
 def bulletin(
@@ -124,15 +125,17 @@ def bulletin(
     return issue_bulletin(model, outlook, date.today(), optional_day(as_of, "as_of"))
 
 
-def report(model: Model | storage.Location, forecasts: pd.DataFrame | None = None) -> str:
+def report(
+    model: Model | storage.Location, forecasts: pd.DataFrame | None = None, *, config: Config = None
+) -> str:
     """The training report as an HTML page: on the held-out year, or on a backtest's `forecasts`."""
     from hab_ray.pages.report import training_report
 
     model = _opened(model)
     if forecasts is None:
         return training_report(model, None, model.settings())
-    settings = model.settings(forecasts.attrs.get("settings"))
-    return training_report(model, _scorable(forecasts), settings)
+    settings = model.settings(_settings_of(forecasts, config))
+    return training_report(model, _scorable(forecasts, settings), settings)
 
 
 def serve(
@@ -190,12 +193,18 @@ def _outlook(
     return Outlook.make(model, read_record(data, settings, until=day), settings, day, drivers)
 
 
-def _scorable(forecasts: pd.DataFrame) -> pd.DataFrame:
+def _scorable(forecasts: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """A backtest's table, also as `pandas.read_csv` gives a saved one back."""
     if absent := sorted({"observed", "observed_level", "mean_seasonal"} - set(forecasts.columns)):
         raise DataError(f"This is not a backtest's table: it has no {', '.join(absent)}.")
+    if {*map(chance_column, settings.target.thresholds.values())} - {*forecasts.columns}:
+        raise DataError(
+            "This backtest was made with other thresholds. A saved table does not keep its "
+            "settings, so give them as config=; to change the thresholds, backtest again."
+        )
     days = dict.fromkeys(("origin", "week", "last_sample"), "datetime64[us]")
-    types = {name: kind for name, kind in (days | {"lacked": "str"}).items() if name in forecasts}
+    texts = dict.fromkeys(("station", "name", "name_ko", "alert_level", "lacked"), "str")
+    types = {name: kind for name, kind in (days | texts).items() if name in forecasts}
     return forecasts.astype(types).fillna({"lacked": ""})
 
 

@@ -42,6 +42,8 @@ def test_the_verbs_print_nothing_and_leave_their_input_alone(river_model, river_
         lambda model, data: hab_ray.forecast("absent.hab", data),
         lambda model, data: hab_ray.forecast(model, "absent.csv"),
         lambda model, data: hab_ray.forecast(model, data, as_of="last Monday"),
+        lambda model, data: hab_ray.forecast(model, data, as_of=pd.NaT),
+        lambda model, data: hab_ray.backtest(model, data, None),
         lambda model, data: hab_ray.backtest(model, data, "2025-01-01"),
         lambda model, data: hab_ray.score(hab_ray.forecast(model, data)),
         lambda model, data: hab_ray.train(data, preset="fast"),

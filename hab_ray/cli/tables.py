@@ -10,7 +10,8 @@ from hab_ray.config import HORIZONS, Settings
 from hab_ray.ensemble.columns import COMPARED
 from hab_ray.ensemble.model import Model
 from hab_ray.evaluation.onsets import onset_scores
-from hab_ray.evaluation.scores import compare, skill
+from hab_ray.evaluation.scores import BASELINES, compare, skill
+from hab_ray.pages import rounding
 
 LABELS = COMPARED | {"final": "final blend"}
 NOT_ASSESSABLE = "n/a"
@@ -41,7 +42,7 @@ def print_scores(table: pd.DataFrame, settings: Settings, title: str) -> None:
 def _side_by_side(table: pd.DataFrame, settings: Settings) -> Table:
     rmse = compare(table, settings.target).pivot(index="forecast", columns="horizon", values="rmse")
     shown = _table("RMSE", *(f"week {horizon}" for horizon in HORIZONS))
-    for name in sorted(LABELS, key=lambda name: name in ("persistence", "seasonal")):
+    for name in sorted(LABELS, key=lambda name: name in BASELINES):
         cells = map(_number, rmse.loc[name].reindex(HORIZONS))
         shown.add_row(LABELS[name], *cells, style="bold" if name == "final" else None)
     return shown
@@ -49,7 +50,7 @@ def _side_by_side(table: pd.DataFrame, settings: Settings) -> Table:
 
 def _final(scores: pd.DataFrame) -> Table:
     shown = _table("final blend", *(f"week {horizon}" for horizon in HORIZONS))
-    for name in ("persistence", "seasonal"):
+    for name in BASELINES:
         gains = [_gain(row, name) for _, row in scores.iterrows()]
         shown.add_row(f"gain on {name}", *(gain for gain, _ in gains))
         shown.add_row("  90% interval", *(interval for _, interval in gains))
@@ -102,14 +103,10 @@ def _table(first: str, *others: str) -> Table:
 
 def _gain(row: pd.Series, baseline: str) -> tuple[str, str]:
     gain, low, high = (row[f"gain_{baseline}{end}"] for end in ("", "_low", "_high"))
-    # Where the baseline was all but perfect, the ratio has no useful size.
-    lowest = "<-100" if low < -1 else f"{100 * low:z.0f}"
-    return _percent(gain), "" if pd.isna(low) else f"{lowest} to {_percent(high)}"
-
-
-def _percent(gain: float) -> str:
-    return "<-100%" if gain < -1 else _number(gain, "z.0%")
+    lowest = rounding.gain(low).removesuffix("%")
+    interval = "" if pd.isna(low) else f"{lowest} to {rounding.gain(high)}"
+    return rounding.gain(gain, NOT_ASSESSABLE), interval
 
 
 def _number(value: float, form: str = ".3f") -> str:
-    return NOT_ASSESSABLE if pd.isna(value) else format(value, form)
+    return rounding.score(value, form, NOT_ASSESSABLE)

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from hab_ray.config import HORIZONS, Settings, Target
+from hab_ray.errors import DataError
 from hab_ray.evaluation.scores import BASELINES
 from hab_ray.features.inputs import WEEK
 from hab_ray.forecasting.alerts import levels_along
+from hab_ray.forecasting.table import DECIMALS
 
 
 def onset_events(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -46,6 +48,7 @@ def onset_scores(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
 def _watched(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Each origin with no alert: who called one within four weeks, and when one came."""
+    _refuse_other_than_whole(table, settings.target)
     quiet = table[table["alert_level"] == "none"].sort_values(["station", "origin", "horizon"])
     origins = quiet[quiet["horizon"] == HORIZONS[-1]]
 
@@ -54,18 +57,30 @@ def _watched(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
     alerted = by_horizon(quiet["observed_level"].fillna("none") != "none")
     onset = origins["origin"] + WEEK * (alerted.argmax(axis=1) + 1)
-    counts = origins["last_count"].to_numpy()
     return origins[["station", "origin"]].assign(
         onset=onset.where(alerted.any(axis=1)),
         settled=origins["observed_level"].notna(),
         final=origins["p_alert_by"] >= settings.call_chance,
         **{
-            name: _leads_to_alert(by_horizon(quiet[f"mean_{name}"]), counts, settings.target)
+            name: _leads_to_alert(by_horizon(quiet[f"mean_{name}"]), origins, settings.target)
             for name in BASELINES
         },
     )
 
 
-def _leads_to_alert(path: np.ndarray, last_count: np.ndarray, target: Target) -> np.ndarray:
-    levels = levels_along(path[..., None], np.zeros(len(path), int), last_count, target)
-    return levels[..., 0].max(axis=1) > 0
+def _refuse_other_than_whole(table: pd.DataFrame, target: Target) -> None:
+    if (table.groupby(["station", "origin"]).size() != len(HORIZONS)).any():
+        raise DataError(
+            "Onsets need each origin's four rows, once each, with or without an outcome. "
+            "Choose a backtest's rows by station or origin only."
+        )
+    thresholds = [float(name[2:]) for name in table.filter(regex=r"^p_[\d.]+$").columns]
+    if min(thresholds) != min(target.thresholds.values()):
+        raise DataError("This backtest's alerts began at another threshold; backtest again.")
+
+
+def _leads_to_alert(path: np.ndarray, origins: pd.DataFrame, target: Target) -> np.ndarray:
+    # Rounding would put a count that is exactly at a threshold below it.
+    paths, level = path[..., None] + 0.5 * 10**-DECIMALS, np.zeros(len(path), int)
+    last_count, age = (origins[name].to_numpy() for name in ("last_count", "count_age_weeks"))
+    return levels_along(paths, level, last_count, age, target)[..., 0].max(axis=1) > 0

@@ -17,6 +17,8 @@ BLOCK_WEEKS = 8
 FEWEST_BLOCKS = 3
 RESAMPLES = 1000
 INTERVAL = (0.05, 0.95)
+# A saved table holds ten digits.
+SLACK = 1e-9
 
 
 def cases_of(table: pd.DataFrame, target: Target) -> pd.DataFrame:
@@ -106,7 +108,7 @@ def _verdict(gain: float, low: float) -> str:
 def _probability(cases: dict[str, np.ndarray], target: Target) -> dict[str, float]:
     observed = cases["observed"]
     quantiles = np.column_stack([cases[name] for name in QUANTILE_COLUMNS])
-    inside = (cases["q10"] <= observed + 1e-9) & (observed - 1e-9 <= cases["q90"])
+    inside = (cases["q10"] <= observed + SLACK) & (observed - SLACK <= cases["q90"])
     in_bloom = cases["season"] == "bloom"
     scores = {
         "quantile_score": quantile_loss(quantiles, observed).mean(),
@@ -114,12 +116,12 @@ def _probability(cases: dict[str, np.ndarray], target: Target) -> dict[str, floa
         "cover80_bloom": inside[in_bloom].mean() if in_bloom.any() else np.nan,
     }
     for threshold in target.thresholds.values():
-        above, column = observed >= to_log(threshold, target), chance_column(threshold)
+        above, column = observed + SLACK >= to_log(threshold, target), chance_column(threshold)
         brier = np.mean((cases[column] - above) ** 2) if above.any() else np.nan
         scores[f"brier_{column.removeprefix('p_')}"] = brier
     first = min(target.thresholds.values())
     quiet = cases["mean_persistence"] < to_log(first, target).round(4)
-    rose = observed[quiet] >= to_log(first, target)
+    rose = observed[quiet] + SLACK >= to_log(first, target)
     return scores | {
         "onset_precision": _average_precision(rose, cases[chance_column(first)][quiet])
     }

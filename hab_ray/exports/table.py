@@ -7,9 +7,7 @@ import pandas as pd
 from hab_ray.config import Target
 from hab_ray.data.record import Record
 from hab_ray.data.safe_csv import csv_bytes
-from hab_ray.ensemble.columns import COMPARED_COLUMNS
 from hab_ray.ensemble.model import Manifest
-from hab_ray.forecasting.drivers import with_drivers
 from hab_ray.forecasting.notices import Notice
 from hab_ray.forecasting.outlook import Outlook
 
@@ -32,10 +30,9 @@ def forecast_table(
     outlook: Outlook, notices: Mapping[Notice, str], members: bool = False
 ) -> pd.DataFrame:
     """With drivers if the outlook has them. `notices` gives each notice's words."""
-    table = outlook.table if members else outlook.table.drop(columns=COMPARED_COLUMNS)
-    if outlook.drivers is not None:
-        table = with_drivers(table, outlook.drivers)
-    table = labelled(table, outlook.manifest, outlook.record, outlook.settings.target)
+    table = labelled(
+        outlook.shown(members), outlook.manifest, outlook.record, outlook.settings.target
+    )
     codes = set(table["station"])
 
     def about(code: str) -> str:

@@ -1,12 +1,13 @@
 """From a model and a record to forecasts: prepare the inputs, ask each family, combine."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from hab_ray.config import Settings
+from hab_ray.data.places import in_river_order
 from hab_ray.data.record import Record
 from hab_ray.ensemble.combiner import Combined
 from hab_ray.ensemble.model import Manifest, Model
@@ -78,16 +79,15 @@ def prepare_replay(
 
 def answer(model: Model, question: Question) -> pd.DataFrame:
     """The forecast table, made in this process."""
-    tables = []
+    tables, rows_of = [], question.record.samples.groupby("station").indices
     for index, inputs in question.inputs.items():
         group = model.manifest.groups[index]
         for start in range(0, len(inputs), BLOCK_ROWS):
             rows = inputs.take(np.arange(start, min(start + BLOCK_ROWS, len(inputs))))
             forecasts = {family: model.predict(index, family, rows) for family in FAMILIES}
             combined = group.combiner(forecasts, rows.age)
-            tables.append(
-                tabulate(rows, combined, group, question.record, question.settings.target)
-            )
+            record = _samples_at(question.record, rows_of, rows)
+            tables.append(tabulate(rows, combined, group, record, question.settings.target))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -106,6 +106,7 @@ def answer_from(
 def _question(
     manifest: Manifest, record: Record, settings: Settings, first: pd.Timestamp, last: pd.Timestamp
 ) -> Question:
+    record = _laid_out_as_trained(record, manifest)
     trained = min(first, monday_of(pd.Timestamp(manifest.trained_until)))
     inputs = build_inputs(record, settings, trained - LOOK_BACK, last)
     parts = {0: inputs}
@@ -122,6 +123,24 @@ def _question(
         part = manifest.groups[index].adapted(part, trained.to_datetime64())
         parts[index] = part.take(part.origin >= first.to_datetime64())
     return Question(record, settings, parts)
+
+
+def _laid_out_as_trained(record: Record, manifest: Manifest) -> Record:
+    """A station keeps its place on its river, even if this week's table does not give it."""
+    trained = {station.code: station for station in manifest.stations}
+    stations = [
+        replace(own, river=was.river, order=was.order)
+        if (was := trained.get(own.code)) and own.order is None and own.river in ("", was.river)
+        else own
+        for own in record.stations
+    ]
+    return replace(record, stations=in_river_order(stations))
+
+
+def _samples_at(record: Record, rows_of: Mapping[Hashable, np.ndarray], inputs: Inputs) -> Record:
+    """Only these rows' stations, so that each block of a backtest does not read them all."""
+    rows = np.concatenate([rows_of[code] for code in np.unique(inputs.station)])
+    return replace(record, samples=record.samples.take(rows))
 
 
 def _refuse_trained_past(

@@ -5,17 +5,23 @@ from datetime import date
 
 import pandas as pd
 
+from hab_ray.config import Settings
 from hab_ray.data.columns import label
+from hab_ray.data.notes import lost_counts
 from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Manifest
+from hab_ray.forecasting.alerts import LAPSE_WEEKS, rule_caveats
 from hab_ray.forecasting.words import english
 from hab_ray.models.steps import notable
 
 # Results take a few days to arrive, so a weekly feed is late once it is two weeks old.
 STALE_DAYS = 14
 OLD_MODEL_DAYS = 365
+# A value from this near the origin might have been the newest count.
+NEAR = pd.Timedelta(weeks=2)
 
 TEXTS = english("notice")
+HAPPENINGS = ("stepped_down", "stepped_up", "level_unknown", "not_weekly")
 
 
 @dataclass(frozen=True)
@@ -30,10 +36,12 @@ class Notice:
 
 def everywhere_key(kind: str) -> str:
     """Something is lacking for "any station", but happens at "every station"."""
-    return "every_station" if kind.startswith("stepped_") else "everywhere"
+    return "every_station" if kind in HAPPENINGS else "everywhere"
 
 
-def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date) -> list[Notice]:
+def notices(
+    table: pd.DataFrame, manifest: Manifest, record: Record, settings: Settings, today: date
+) -> list[Notice]:
     """The notices for one origin's forecast table, as read on `today`."""
     names = {station.code: station.name for station in record.stations}
     codes = table["station"].to_numpy()
@@ -57,7 +65,13 @@ def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date
     newest = table["last_sample"].max().date()
     if (today - newest).days > STALE_DAYS:
         add("old_data", detail=str(newest))
-    add("stale_count", list(codes[table["count_age_weeks"].to_numpy() > 0]))
+    if _lost_lately(record, settings, table["origin"].iloc[0]):
+        add("count_set_aside")
+    age = table["count_age_weeks"].to_numpy()
+    add("stale_count", list(codes[(age > 0) & (age <= LAPSE_WEEKS)]))
+    add("lapsed", list(codes[age > LAPSE_WEEKS]))
+    for kind, stations in rule_caveats(record, settings.target).items():
+        add(kind, [code for code in names if code in stations and code in codes])
     lacking: dict[str, list[str]] = {}
     for code, lacked in zip(codes, table["lacked"].tolist(), strict=True):
         for name in lacked.split():
@@ -74,3 +88,8 @@ def notices(table: pd.DataFrame, manifest: Manifest, record: Record, today: date
     if (today - manifest.trained_until).days > OLD_MODEL_DAYS:
         add("old_model", detail=str(manifest.trained_until))
     return found
+
+
+def _lost_lately(record: Record, settings: Settings, origin: pd.Timestamp) -> bool:
+    near = record.set_aside["date"].between(origin - NEAR, origin + NEAR)
+    return bool(near.any()) and not lost_counts(record.set_aside[near], settings).empty

@@ -8,8 +8,9 @@ import pandas as pd
 
 from hab_ray.config import Settings
 from hab_ray.data.record import Record
+from hab_ray.ensemble.columns import COMPARED_COLUMNS
 from hab_ray.ensemble.model import Manifest, Model
-from hab_ray.forecasting.drivers import explain
+from hab_ray.forecasting.drivers import explain, with_drivers
 from hab_ray.forecasting.forecast import answer, prepare
 from hab_ray.forecasting.notices import Notice, notices
 
@@ -37,5 +38,10 @@ class Outlook:
         why = explain(model, question, table) if drivers else None
         return cls(model.manifest, settings, question.record, table, why)
 
+    def shown(self, members: bool) -> pd.DataFrame:
+        """The table as users get it, with drivers if there are any."""
+        table = self.table if members else self.table.drop(columns=COMPARED_COLUMNS)
+        return table if self.drivers is None else with_drivers(table, self.drivers)
+
     def notices(self, today: date) -> list[Notice]:
-        return notices(self.table, self.manifest, self.record, today)
+        return notices(self.table, self.manifest, self.record, self.settings, today)

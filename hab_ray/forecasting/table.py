@@ -23,7 +23,7 @@ def tabulate(
     inputs: Inputs, combined: Combined, group: StationGroup, record: Record, target: Target
 ) -> pd.DataFrame:
     state = state_at(record, inputs.station, inputs.origin, target)
-    levels = levels_along(combined.paths, state.level, state.last_count, target)
+    levels = levels_along(combined.paths, state.level, state.last_count, inputs.age, target)
     bands = band(combined.paths, target)
     ranges = np.moveaxis(quantiles(combined.paths), -1, 0).round(DECIMALS)
     spread = dict(zip(QUANTILE_COLUMNS, ranges, strict=True))

@@ -4,6 +4,7 @@ from datetime import date
 
 import pandas as pd
 
+from hab_ray.config import Settings, Target
 from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.pages import history, summary, verdict
@@ -70,10 +71,16 @@ def bulletin(
         else {
             "tallies": history.tallies(held_out, trained.target),
             "period": verdict.period(held_out),
-            "onsets": verdict.onset_sentence(onset_scores(held_out, trained), trained),
+            "onsets": _onsets(held_out, trained, target),
         },
         data=fan_charts(outlook),
     )
+
+
+def _onsets(held_out: pd.DataFrame, trained: Settings, target: Target) -> Text:
+    if min(trained.target.thresholds.values()) != min(target.thresholds.values()):
+        return say("record.other_levels")
+    return verdict.onset_sentence(onset_scores(held_out, trained), trained)
 
 
 def _name(outlook: Outlook, rivers: list[str]) -> Text:

@@ -37,10 +37,10 @@ def chance(share: float) -> str:
     return ">95%" if share > 0.95 else f"{5 * round(round(20 * share, 4))}%"
 
 
-def gain(share: float) -> str:
+def gain(share: float, blank: str = NOT_ASSESSABLE) -> str:
     """A share of error saved. Against a nearly perfect baseline it has no useful floor."""
-    return "<-100%" if share < -1 else score(share, "z.0%")
+    return "<-100%" if share < -1 else score(share, "z.0%", blank)
 
 
-def score(value: float, form: str = ".3f") -> str:
-    return NOT_ASSESSABLE if value is None or np.isnan(value) else format(value, form)
+def score(value: float, form: str = ".3f", blank: str = NOT_ASSESSABLE) -> str:
+    return blank if value is None or np.isnan(value) else format(value, form)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -105,9 +105,8 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
     blind = Combiner.fit(forecasts, folds_only, checkable(folds_only), settings)
     held = group.held_out.rows(later)
     combined = blind({name: values[held] for name, values in forecasts.items()}, later.age[held])
-    table = tabulate(later.take(held), combined, card, plan.record, settings.target)
-    # The members followed steps in their own tasks; these rows do not hold them.
-    table = table.drop(columns="step")
+    followed = replace(later.take(held), step=_of(fits, NETWORK, "held_out")[0].arrays["step"])
+    table = tabulate(followed, combined, card, plan.record, settings.target)
     importance, attention = _explanation(fits, *BOOSTERS), _explanation(fits, NETWORK)
     about_group = {
         "folds": _fold_scores(group, family_means(forecasts), folds_only, settings),

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from hab_ray.data.notes import printable
+
 SECONDS_BETWEEN_LINES = 10
 
 
@@ -18,8 +20,7 @@ class Progress:
         self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
 
     def note(self, text: str) -> None:
-        plain = "".join(letter if letter.isprintable() else " " for letter in text)
-        self._console.print(plain, soft_wrap=True, emoji=False)
+        self._console.print(printable(text), soft_wrap=True, emoji=False)
 
     @contextmanager
     def stage(self, name: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:

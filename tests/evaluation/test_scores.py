@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import hab_ray
 from hab_ray.config import Settings, Target
 from hab_ray.data.reading import read_record
 from hab_ray.evaluation.scores import skill
+from hab_ray.exports.table import as_csv
 from tests.training_in_process import train_in_process
 
 
@@ -62,6 +64,8 @@ def test_onsets_are_caught_missed_and_falsely_called():
             "p_alert_by": 0.9 * (week in called),
             "observed": 0.0,
             "last_count": 0.0,
+            "count_age_weeks": 0,
+            **dict.fromkeys(("p_1000", "p_10000", "p_1000000"), 0.0),
             "mean_persistence": 0.0,
             "mean_seasonal": 4.0,
         }
@@ -93,3 +97,31 @@ def test_scores_equal_the_independent_scorers(real_data, tmp_path):
     np.testing.assert_allclose(
         ours.loc["persistence", "rmse"], theirs.loc["persistence", "rmse"], atol=1e-4
     )
+
+
+@pytest.mark.parametrize("kept", ["observed.notna()", "week < '2024-01-01'", "horizon == 2"])
+def test_onsets_are_not_counted_on_origins_that_lack_a_row(table, kept):
+    with pytest.raises(hab_ray.DataError, match="by station or origin"):
+        hab_ray.onsets(table.query(kept))
+
+
+def test_a_backtest_is_scored_only_at_the_thresholds_that_it_was_made_with(table):
+    higher = {"target": {"thresholds": {"warning": 10_000}}}
+    assert "brier_10000" in hab_ray.score(table, config=higher)
+    with pytest.raises(hab_ray.DataError, match="another threshold"):
+        hab_ray.onsets(table, config=higher)
+    with pytest.raises(hab_ray.DataError, match="config="):
+        hab_ray.score(table, config={"target": {"thresholds": "recreation"}})
+
+
+def test_a_saved_backtest_of_numbered_stations_scores_the_same(river_model, river_frames):
+    samples = river_frames[0].drop(columns=["name", "name_ko"])
+    samples = samples.assign(station=samples["river_order"], cells=samples["cells"].clip(0, 20_000))
+    config = {"target": {"thresholds": "recreation"}}
+    table = hab_ray.backtest(river_model, samples, "2023-01-01", config=config)
+    saved = pd.read_csv(io.BytesIO(as_csv(table)))
+    pd.testing.assert_frame_equal(hab_ray.score(saved, config=config), hab_ray.score(table))
+    # Every high count is exactly at the threshold, and persistence calls on the first of two.
+    persistence = hab_ray.onsets(saved, config=config).set_index("forecast").loc["persistence"]
+    assert persistence["caught"] == persistence["onsets"] > 0
+    assert "<html" in hab_ray.report(river_model, saved, config=config)

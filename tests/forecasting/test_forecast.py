@@ -107,3 +107,32 @@ def test_no_driver_speaks_of_upstream_where_there_is_none(river_model, river):
         for day in pd.date_range("2023-05-07", periods=6, freq="28D")
     )
     assert set(topics.query("topic == 'upstream'")["station"]) == {"SIM-A2", "SIM-A3"}
+
+
+def test_a_closed_station_leaves_its_alert_and_is_named(river_model, river_frames):
+    samples, rain = river_frames
+    closed = samples[(samples["station"] != "SIM-A3") | (samples["date"] < "2023-08-15")].copy()
+    closed.loc[closed["station"].eq("SIM-A3") & (closed["date"] > "2023-07-01"), "cells"] = 50_000
+    soon, late = (
+        hab_ray.forecast(river_model, [closed, rain], as_of=day)
+        for day in ("2023-09-10", "2024-03-10")
+    )
+    assert [table["alert_level"].iloc[-1] for table in (soon, late)] == ["warning", "none"]
+    assert "no result for Simulated A3 in over half a year" in said(late)
+    assert "half a year" not in said(soon)
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "told"), [(-1, "cells", True), (-30, "cells", False), (-1, "ph", False)]
+)
+def test_a_recent_count_that_was_set_aside_is_told(river_model, river_frames, row, column, told):
+    samples = river_frames[0].astype({column: object})
+    samples.loc[samples.index[row], column] = "12 (scum)"
+    assert ("was not used" in said(hab_ray.forecast(river_model, samples))) == told
+
+
+def test_stations_keep_their_trained_places_if_a_table_omits_them(river_model, river_frames):
+    samples = river_frames[0]
+    whole = hab_ray.forecast(river_model, samples)
+    bare = hab_ray.forecast(river_model, samples.drop(columns=["river", "river_order"]))
+    pd.testing.assert_frame_equal(bare, whole)

@@ -129,3 +129,10 @@ def test_a_step_stays_in_range_and_ignores_later_weeks_and_other_stations(seed, 
     assert (np.abs(whole) <= SIZES.max() + 1e-9).all()
     part = _expected_sizes(evidence[:weeks, :1], STEP_CHANCE)
     np.testing.assert_allclose(part, whole[:weeks, :1], atol=1e-9)
+
+
+def test_the_held_out_year_shows_the_step_that_it_followed(frames):
+    model = trained(stepped(frames, 0.03, "2023-06-01"), "2024-08-18")
+    steps = model.table("held_out").groupby("station")["step"].min()
+    assert steps.idxmin() == "SIM-A3"
+    assert steps.min() < -NOTABLE_STEP

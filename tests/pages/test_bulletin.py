@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 
+import hab_ray
 from hab_ray.config import Settings
 from hab_ray.data.reading import read_record
 from hab_ray.data.record import from_log
@@ -202,3 +203,13 @@ def test_another_target_is_never_called_cells(visit, river_model, river):
     assert "chlorophyll-a" in said
     assert "mg/m³" in page.text_content(".chart svg")
     assert not re.search(r"cell|count|cyano|세포|남조류", said)
+
+
+def test_the_record_of_onsets_is_not_quoted_for_other_thresholds(river_model, river):
+    usual, other = (
+        hab_ray.bulletin(river_model, river, config={"target": {"thresholds": name}})
+        for name in ("drinking", "recreation")
+    )
+    assert "alert onset" in usual
+    assert "alert onset" not in other
+    assert "tested at another first threshold" in other
