@@ -69,7 +69,10 @@ def daily_values(record: Record, station: Station) -> pd.DataFrame:
     series = daily["series"].array
     parts = [np.flatnonzero(series == name) for name in station.daily]
     rows = np.concatenate([np.zeros(0, np.intp), *parts])
-    dates, slot = np.unique(daily["date"].to_numpy()[rows], return_inverse=True)
+    days = daily["date"].to_numpy()[rows]
+    # NumPy sorts integers several times faster than dates.
+    numbers, slot = np.unique(days.view(np.int64), return_inverse=True)
+    dates = numbers.view(days.dtype)
     columns = {}
     for name in variables:
         given = daily[name].to_numpy()[rows]
