@@ -26,7 +26,7 @@ from hab_ray.models.checks.tensors import read_tensors
 from hab_ray.models.drift import adapted
 from hab_ray.models.guide import Guide
 
-FORMAT = 3
+FORMAT = 4
 MOST_GROUP_COLUMNS = 1000
 # Listing faults takes memory, and a file can hold one in every value.
 MOST_FAULTS_LISTED = 100
