@@ -88,7 +88,9 @@ def pull(
     new = _with_days(pd.DataFrame(rows, columns=api.fields, dtype="str"), date, service, settings)
     if new[_DAY].isna().any() or (new[place] == "").any():
         raise DataError(f"the service sent rows without a readable {place} and {date}")
-    new = new[new[_DAY].between(pd.Timestamp(first or "1900"), pd.Timestamp(last))]
+    # A reply holds whole years, and would undo what a user has corrected in the earlier weeks.
+    earlier = new[_DAY] < pd.to_datetime(new[place].map(firsts))
+    new = new[~earlier & (new[_DAY] <= pd.Timestamp(last))]
     if old.empty and new.empty:
         raise DataError(f"the service has no rows for {', '.join(wanted)} in that period")
 
@@ -137,12 +139,14 @@ def _saved(
         return pd.DataFrame(columns=fields, dtype="str")
     limits.refuse_above(limits.FILE_BYTES, files[0].size, "bytes", str(out))
     grid = file_grids(str(out), storage.read_bytes(out), Vocabulary.of(settings))[0]
-    header = grid.row(0) if len(grid.widths) else []
+    # A spreadsheet may have left empty columns at the end.
+    columns = [column for column in grid.columns if column.filled().any()]
+    header = [column.text(0) for column in columns]
     if not {fields[0], date} <= set(header) or len(set(header)) < len(header):
         raise DataError(f"{out}: this file is not a table of this service; choose another name")
     cells = {
         name: column.spread(list(map(text_of, column.distinct)), object)[1:]
-        for name, column in zip(header, grid.columns, strict=True)
+        for name, column in zip(header, columns, strict=True)
     }
     table = pd.DataFrame(cells, dtype="str")
     table = table[(table != "").any(axis=1)]
@@ -169,8 +173,9 @@ def _resume_day(rows: pd.DataFrame, last: dt.date) -> dt.date:
 def _topped_up(old: pd.DataFrame, new: pd.DataFrame, place: str, result: str) -> pd.DataFrame:
     """For each station and day, the newest rows that have a result, else the newest rows."""
     own_columns = [name for name in old.columns if name not in new.columns]
-    notes = old[[place, _DAY, *own_columns]].drop_duplicates([place, _DAY])
-    new = new.drop_duplicates().merge(notes, on=[place, _DAY], how="left")
+    notes, new = old[[place, _DAY, *own_columns]], new.drop_duplicates()
+    notes, new = (t.assign(_turn=t.groupby([place, _DAY]).cumcount()) for t in (notes, new))
+    new = new.merge(notes, on=[place, _DAY, "_turn"], how="left").drop(columns="_turn")
     both = pd.concat([old, new], keys=[0, 1]).fillna(dict.fromkeys(own_columns, ""))
     rank = 2 * ~both[result].isin(["", _IN_ANALYSIS]) + both.index.get_level_values(0)
     best = rank.groupby([both[place], both[_DAY]], dropna=False).transform("max")

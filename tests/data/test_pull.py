@@ -203,3 +203,15 @@ def test_only_the_command_shows_progress_and_what_is_new(server, out, capfd):
     result = CliRunner().invoke(app, ["pull", "nier", "--out", str(out), *options])
     assert "21 rows, of which 21 are new" in result.stdout
     assert "1/1" in result.stderr
+
+
+def test_a_top_up_keeps_older_corrections_and_each_samples_own_note(server, out):
+    server.samples.insert(30, server.samples[29] | {COUNT: "31"})
+    first_pull(server, out)
+    edited = pd.read_csv(out, dtype=str).assign(depth=[""] * 29 + ["surface", "bottom"])
+    edited.loc[12, COUNT] = "500"
+    out.write_text(edited.to_csv(index=False).replace("\n", ",,\n"))
+    pulled = pull("nier", out, end="2021-12-31", url=server.url)
+    assert pulled.new_rows == 0
+    assert pulled.table[COUNT][12] == "500"
+    assert pulled.table["depth"].tolist()[-2:] == ["surface", "bottom"]
