@@ -26,7 +26,8 @@ class StoredFile:
 def local_path(location: Location) -> Path | None:
     """The path on this machine, or None for a remote URI."""
     text = str(location).removeprefix("file://")
-    return None if "://" in text else Path(text).expanduser()
+    # `Path.expanduser` would raise on Excel's lock files, whose names begin with "~$".
+    return None if "://" in text else Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def join(folder: Location, *names: str) -> str:

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,8 +76,8 @@ def is_number(cell: object) -> bool:
 
 def _read(cell: object) -> tuple[float, float, str]:
     """The value under a decimal point, under a decimal comma, and the mark that the cell shows."""
-    if isinstance(cell, float):
-        return cell, cell, ""
+    if isinstance(cell, float | Decimal):
+        return float(cell), float(cell), ""
     if isinstance(cell, str) and (plain := _PLAIN.fullmatch(cell)):
         return float(cell), float(cell), "." if plain[1] else ""
     text = unicodedata.normalize("NFKC", text_of(cell)).replace("−", "-")

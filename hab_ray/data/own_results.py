@@ -13,6 +13,7 @@ from hab_ray.errors import DataError, StorageError
 # How our own page and JSON begin.
 _OWN_PAGE = b'<meta name="generator" content="hab-ray">'
 _OWN_JSON = b'{\n  "model": {\n    "id": '
+_OWN_SHEETS = ("Forecast", "Notices", "Columns")
 # Columns that together mark a table of hab-ray's results: forecasts, EFI, scores, trials and fits.
 _OWN_RESULTS = (
     {"origin", "horizon"},
@@ -23,12 +24,19 @@ _OWN_RESULTS = (
 )
 
 
-def is_own_result(grid: Grid) -> bool:
-    if grid.sheet == "Columns":
-        # The forecast workbook explains its columns there. A user's own legend names no origin.
-        cells = {fold(cell) for column in grid.columns for cell in column.distinct}
-        if cells >= {"origin", "horizon"}:
-            return True
+def without_own_results(grids: list[Grid]) -> list[Grid]:
+    """A file's sheets, less those that hab-ray wrote. A user's workbook may hold some of each."""
+    ours = _OWN_SHEETS if any(map(_is_own_legend, grids)) else ()
+    return [grid for grid in grids if grid.sheet not in ours and not _is_own_table(grid)]
+
+
+def _is_own_legend(grid: Grid) -> bool:
+    """The forecast workbook explains its columns. A user's own legend names no origin."""
+    cells = (fold(cell) for column in grid.columns for cell in column.distinct)
+    return grid.sheet == "Columns" and set(cells) >= {"origin", "horizon"}
+
+
+def _is_own_table(grid: Grid) -> bool:
     first_rows = [grid.header] if grid.header else map(grid.row, range(min(3, len(grid.widths))))
     return any(marks <= set(map(fold, row)) for row in first_rows for marks in _OWN_RESULTS)
 
@@ -53,6 +61,6 @@ def _is_own(file: str, content: bytes) -> bool:
     if content.startswith(_OWN_JSON) or _OWN_PAGE in content[:1000]:
         return True
     try:
-        return any(map(is_own_result, file_grids(file, content, Vocabulary.of(Settings()))))
+        return not without_own_results(file_grids(file, content, Vocabulary.of(Settings())))
     except DataError:
         return False

@@ -18,7 +18,7 @@ from hab_ray.data.headers import find_header
 from hab_ray.data.limits import Room
 from hab_ray.data.notes import Note, printable
 from hab_ray.data.numbers import is_number
-from hab_ray.data.own_results import is_own_result
+from hab_ray.data.own_results import without_own_results
 from hab_ray.data.record import Record
 from hab_ray.data.rows import read_table
 from hab_ray.data.table import Table
@@ -53,16 +53,16 @@ def read_tables(
     vocabulary = Vocabulary.of(settings)
     tables: list[Table] = []
     notes: list[Note] = []
-    for grids, in_folder in _files(sources, vocabulary, room, notes):
-        if any(map(is_own_result, grids)):
-            if not in_folder:
+    for sheets, in_folder in _files(sources, vocabulary, room, notes):
+        if not (grids := without_own_results(sheets)):
+            if sheets and not in_folder:
                 notes.append(
-                    Note(file=grids[0].file, reason="holds hab-ray's results, not samples")
+                    Note(file=sheets[0].file, reason="holds hab-ray's results, not samples")
                 )
             continue
         before = len(tables)
         for grid in grids:
-            where = f"{grid.file} [{grid.sheet}]" if len(grids) > 1 else grid.file
+            where = f"{grid.file} [{grid.sheet}]" if len(sheets) > 1 else grid.file
             if header := find_header(grid, vocabulary, where):
                 table, found = read_table(grid, header, where, settings, until)
                 tables.append(table)

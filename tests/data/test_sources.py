@@ -3,6 +3,8 @@
 import io
 import os
 import zipfile
+from decimal import Decimal
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,12 +13,13 @@ from hypothesis import strategies as st
 
 from hab_ray.config import Settings, Target
 from hab_ray.data import limits
+from hab_ray.data.own_results import refuse_replacing_data
 from hab_ray.data.panel import weekly_panel
 from hab_ray.data.reading import read_record
 from hab_ray.data.safe_csv import csv_bytes
 from hab_ray.data.sources import Upload
 from hab_ray.data.summary import check
-from hab_ray.errors import DataError, HabRayError
+from hab_ray.errors import DataError, HabRayError, StorageError
 from tests.data.tables import (
     OTHER_SCALE,
     clean,
@@ -208,3 +211,23 @@ def test_any_damaged_file_gives_a_panel_or_a_clear_error(which, where, lost, noi
     at = int(where * len(content))
     gives_a_panel_or_a_clear_error(content[:at] + noise + content[at + len(noise) :])
     gives_a_panel_or_a_clear_error(content[:at] + noise + content[at + lost :])
+
+
+def test_a_users_workbook_with_a_pasted_forecast_is_read_and_never_replaced(tmp_path):
+    pasted = [["station", "origin", "horizon", "week", "cells"], ["A", "", 1, "2021-08-30", 9]]
+    file = tmp_path / "mine.xlsx"
+    file.write_bytes(workbook({"data": rows_of(clean()), "last week": pasted}))
+    assert counts(read(tmp_path)) == clean()["cells"].tolist()
+    with pytest.raises(StorageError, match="this is an input"):
+        refuse_replacing_data(str(file), [tmp_path])
+
+
+def test_a_lock_file_among_the_names_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("2021.xlsx").write_bytes(workbook({"data": rows_of(clean())}))
+    Path("~$2021.xlsx").write_bytes(b"\x05admin")
+    assert len(counts(read(*Path().iterdir()))) == 24
+
+
+def test_a_databases_decimals_are_numbers():
+    assert counts(read(clean().assign(cells=Decimal("123.000")).to_parquet())) == [123] * 24
