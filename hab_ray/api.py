@@ -128,7 +128,10 @@ def bulletin(
 def report(
     model: Model | storage.Location, forecasts: pd.DataFrame | None = None, *, config: Config = None
 ) -> str:
-    """The training report as an HTML page: on the held-out year, or on a backtest's `forecasts`."""
+    """The training report as an HTML page: on the held-out year, or on a backtest's `forecasts`.
+
+    `config` gives the settings of `forecasts` that were read back from a file.
+    """
     from hab_ray.pages.report import training_report
 
     model = _opened(model)

@@ -169,6 +169,10 @@ from hab_ray.cluster.driver import signals_as_exits
 stack = contextlib.ExitStack()
 stack.enter_context(signals_as_exits())
 ThreadPoolExecutor().submit(stack.close).result()
+with contextlib.suppress(SystemExit), signals_as_exits():
+    signal.raise_signal(signal.SIGTERM)
+print("tidied up", flush=True)
 signal.raise_signal(signal.SIGTERM)
 """
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.stdout, ended.returncode) == ("tidied up\n", -signal.SIGTERM)

@@ -43,32 +43,35 @@ def init_ray(**options: Any) -> None:
         signal.signal(signal.SIGTERM, on_terminate)
 
 
-@contextmanager
-def signals_as_exits() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = {number: signal.getsignal(number) for number in ENDING_SIGNALS}
+class _Leave:
+    """A signal's handler. Once its block has ended, it stands for the default."""
 
-    ended = threading.Event()
+    ended = False
 
-    def leave(number: int, _: object) -> None:
-        if ended.is_set():
+    def __call__(self, number: int, _: object) -> None:
+        if self.ended:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
         # A closing terminal sends SIGHUP twice, and the second must not cut the clean-up short.
         signal.signal(number, signal.SIG_IGN)
         raise SystemExit(128 + number)
 
+
+@contextmanager
+def signals_as_exits() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before, leave = {number: signal.getsignal(number) for number in ENDING_SIGNALS}, _Leave()
     for number, handler in before.items():
         # A handler of the caller's stays, and so does nohup's choice to ignore SIGHUP.
-        if handler == signal.SIG_DFL:
+        if handler == signal.SIG_DFL or (isinstance(handler, _Leave) and handler.ended):
             signal.signal(number, leave)
     try:
         yield
     finally:
         # A server may be stopped from another thread, which cannot restore a handler.
-        ended.set()
+        leave.ended = True
         if threading.current_thread() is threading.main_thread():
             for number, handler in before.items():
                 signal.signal(number, handler or signal.SIG_DFL)

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hab_ray.config import Settings
-from hab_ray.data.units import BRACKETED, concentration_factor, plain, stated_unit
+from hab_ray.config import Settings, Target
+from hab_ray.data.units import BRACKETED, concentration_factor, is_unit, plain, stated_unit
 from hab_ray.errors import SettingsError
 
 
@@ -153,6 +153,14 @@ def without_unit(header: str) -> str:
     return fold(BRACKETED.sub("", unicodedata.normalize("NFKC", header)))
 
 
+def converted_header(target: Target) -> str:
+    """A header for values that are in the target's unit already, whatever its column states."""
+    column = target.column
+    if not is_unit(stated_unit(column)):
+        return column
+    return f"{BRACKETED.sub('', unicodedata.normalize('NFKC', column)).strip()} ({target.unit})"
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """The table of headers as the settings extend it. The target's column always means `cells`."""
@@ -169,6 +177,8 @@ class Vocabulary:
         if target in ROLES or not fold(column):
             raise SettingsError(f"target.column: {column!r} does not name a measurement")
         extra = {} if fold(column) in _MEANINGS else {fold(column): target}
+        if (converted := converted_header(settings.target)) != column:
+            extra[fold(converted)] = target
         for header, meaning in given.items():
             extra[header] = target if fold(meaning) == fold(named) else _known(meaning)
         return cls(target, extra)

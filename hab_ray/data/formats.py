@@ -22,7 +22,7 @@ from hab_ray.errors import DataError
 
 _ENCODINGS = ("utf-8", "cp949", "cp1252", "latin-1")
 _LINE = re.compile(r".*\n|.+")
-_DATE_BELOW = re.compile(r"\n.*\d(?:[-./ ]+\w+[-./ ]+\d|\d{5}|년)")
+_DATE = re.compile(r"\d{1,4}[-./ 년]+\w{1,9}[-./ 월]+\d{1,4}.{0,12}|\d{5}|\d{8}")
 _BATCH_ROWS = 2_000
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^>]*(?<!/)>""")
 
@@ -73,10 +73,7 @@ def _rows(name: str, text: str, delimiter: str) -> Iterator[list[str]]:
     # The only error left to the reader is a cell of over 131,072 characters.
     with suppress(csv.Error):
         for row in reader:
-            if reader.line_num > lines + 1 and any(
-                cell.count(delimiter) >= max(len(row) - 1, 1) and _DATE_BELOW.search(cell)
-                for cell in row
-            ):
+            if reader.line_num > lines + 1 and any(_holds_rows(cell, delimiter) for cell in row):
                 break
             rows, lines = rows + 1, reader.line_num
             yield row
@@ -86,6 +83,14 @@ def _rows(name: str, text: str, delimiter: str) -> Iterator[list[str]]:
         f'{name}, row {rows + 1}: a cell opens with a quote (") that swallows the rows below it. '
         "Remove or close the quote"
     )
+
+
+def _holds_rows(cell: str, delimiter: str) -> bool:
+    """Whether a later line has a date as one of its cells, or it lies between two ditto marks."""
+    _, *later = cell.split("\n")
+    dates = (part.strip() for line in later if delimiter in line for part in line.split(delimiter))
+    dittoed = cell.startswith((delimiter, "\n")) and cell.endswith((delimiter, "\n"))
+    return any(map(_DATE.fullmatch, dates)) or (dittoed and bool(later) and delimiter in cell)
 
 
 def _lines(name: str, text: str) -> Iterator[str]:

@@ -47,7 +47,10 @@ def read_record(
     if not partial:
         parts = _at_counted_stations(parts, notes)
     samples, conflicts = merge(_without_repeated_weeks(parts), "station")
-    notes += conflicts
+    target = settings.target.column
+    notes += [
+        replace(note, column=target) if note.column == "cells" else note for note in conflicts
+    ]
     if "cells" not in samples:
         if not partial:
             raise DataError(_why_no_count(tables, notes, settings, last_day))

@@ -1,13 +1,16 @@
 """Rows that would be merged as one station's, though their counts show them to be of two places."""
 
-from itertools import combinations, pairwise
+from collections import Counter
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from hab_ray.data.merging import Placed
+from hab_ray.data.panel import week_numbers
 from hab_ray.data.places import SITE, river_named
 from hab_ray.data.stations import BUILT_IN, name_key
-from hab_ray.data.table import Table
+from hab_ray.data.table import Label, Table
 from hab_ray.errors import DataError
 
 # Fewer samples than this that disagree may be slips of the pen.
@@ -20,7 +23,7 @@ def refuse_rivals(parts: list[Placed]) -> None:
     parts = [part.take(~np.isnan(part.values["cells"])) for part in parts if "cells" in part.values]
     _refuse_unlabelled([part.table for part in parts if SITE in part.places])
     for field in ("river", "name"):
-        _refuse_shared_codes(parts, field)
+        _refuse_shared_codes([part for part in parts if not part.table.is_panel], field)
 
 
 def _refuse_unlabelled(tables: list[Table]) -> None:
@@ -37,28 +40,53 @@ def _refuse_unlabelled(tables: list[Table]) -> None:
 
 
 def _refuse_shared_codes(parts: list[Placed], field: str) -> None:
-    """Two lakes may each have a site called "Dam". One name after another is a renaming."""
-    found: dict[str, list[tuple[str, Table, int]]] = {}
-    for part in parts:
-        for at, (code, label) in enumerate(zip(part.places, part.table.labels, strict=True)):
-            if label.station and code not in BUILT_IN and (text := getattr(label, field)):
-                found.setdefault(code, []).append((name_key(river_named(text)), part.table, at))
-    for code, labels in found.items():
-        if len({key for key, _, _ in labels}) == 1:
-            continue
-        runs = [(key, table.take(table.label_of == at)) for key, table, at in labels]
-        runs = [run for run in runs if len(run[1].rows) >= FEWEST_SAMPLES]
-        runs.sort(key=lambda run: run[1].dates.min())
-        for (key, first), (other_key, second) in pairwise(runs):
-            ours, theirs = _in_shared_period(first, second)
-            if key != other_key and min(len(ours - theirs), len(theirs - ours)) >= FEWEST_SAMPLES:
-                one, other = (getattr(table.labels[0], field) for table in (first, second))
-                raise DataError(
-                    f"{second.where}, row {second.rows[0]}: the station {code!r} has the {field} "
-                    f"{other!r} here, and {one!r} in {first.where}, row {first.rows[0]}, with "
-                    "other counts in the same period. Give each place a station of its own; if "
-                    'they are one, map that column to "ignore" under reading.columns'
-                )
+    """Two lakes may each have a site called "Dam". A new spelling gives no week a second count."""
+    keys = [[_key(label, field) for label in part.table.labels] for part in parts]
+    pairs = {
+        pair
+        for part, own in zip(parts, keys, strict=True)
+        for pair in zip(part.places, own, strict=True)
+    }
+    if (
+        max(
+            Counter(code for code, key in pairs if key and code not in BUILT_IN).values(), default=0
+        )
+        < 2
+    ):
+        return
+    rows = pd.concat(
+        pd.DataFrame(
+            {
+                "code": np.array(part.places, object)[part.table.label_of],
+                "key": np.array(own, object)[part.table.label_of],
+                "week": week_numbers(part.table.dates),
+                "cells": part.values["cells"],
+                "file": part.table.where,
+                "row": part.table.rows,
+            }
+        )
+        for part, own in zip(parts, keys, strict=True)
+    )
+    rows = rows[(rows["key"] != "") & ~rows["code"].isin(BUILT_IN)]
+    weekly = rows.sort_values("cells").drop_duplicates(["code", "week", "key"])
+    distinct = weekly.drop_duplicates(["code", "week", "cells"]).sort_values(["week", "key"])
+    second = distinct[distinct.duplicated(["code", "week"])]
+    second = second[second.groupby("code")["week"].transform("nunique") >= FEWEST_SAMPLES]
+    if len(second):
+        other = second.iloc[0]
+        one = distinct[
+            (distinct["code"] == other["code"]) & (distinct["week"] == other["week"])
+        ].iloc[0]
+        raise DataError(
+            f"{other['file']}, row {other['row']}: the station {other['code']!r} has another "
+            f"{field} and another count than in {one['file']}, row {one['row']}, of the same week. "
+            "Give each place a station of its own; if they are one, map that column to "
+            '"ignore" under reading.columns'
+        )
+
+
+def _key(label: Label, field: str) -> str:
+    return name_key(river_named(getattr(label, field))) if label.station else ""
 
 
 def _in_shared_period(*tables: Table) -> list[Samples]:

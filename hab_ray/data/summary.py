@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hab_ray.config import Config, Settings
-from hab_ray.data.columns import Vocabulary
+from hab_ray.data.columns import Vocabulary, converted_header
 from hab_ray.data.dates import today
 from hab_ray.data.panel import daily_values, weekly_panel
 from hab_ray.data.reading import read_record
@@ -91,7 +91,9 @@ def _standing_alone(panel: pd.DataFrame, record: Record, settings: Settings) -> 
     """The panel, with what it needs to be read back: its target by name, and who is where."""
     target = Vocabulary.of(settings).target
     table = panel.drop(columns="last_sample")
-    table["cells" if target == "cyanobacteria" else target] = from_log(
+    # Under its own column's name, which may state another unit, it would be converted again.
+    own = converted_header(settings.target) if target == settings.target.column else target
+    table["cells" if target == "cyanobacteria" else own] = from_log(
         panel["log_cells"], settings.target
     )
     table["last_sample"] = panel["last_sample"]

@@ -2,21 +2,29 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
+_SCALE = r"log(?![iy])|thousand|million|천 ?(?:세포|개|cell)|[x×*] ?10|\b10(?:\^|00|[2-9]\b)"
+_COUNTED = (
+    "cells?|counts?|total|number|no?|of|#|세포수?|개체수?|개|셀|zellen|cellules|c[eé]l(?:ulas)?"
+)
 # Applied in this order.
 _RESPELLINGS = {
-    r"[\s^·⋅]+|(?<=[a-z])\.|(?<=\d),(?=\d)|[,;].*": "",
     r"μ": "u",
-    r"millilit(?:re|er)s?$": "ml",
-    r"lit(?:re|er)s?$": "l",
-    r"per(?=\d*[mu]?l$|c?m3$)": "/",
-    r"([mu]?l)[-\u2212]1$": r"/\1",
-    r"m[-\u2212]3$": "/m3",
-    r"^ppb$": "ug/l",
-    r"^ppm$": "mg/l",
-    r"^(?:cells?|counts?|no?|#|세포수?|개|zellen|cellules|c[eé]l(?:ulas)?)?(?=/)": "cells",
+    r"(?<=[a-z])\.|(?<=\d),(?=\d)": "",
+    r"millilit(?:re|er)s?\b|\b1 ?ml\b|\bcc\b": "ml",
+    r"lit(?:re|er)s?\b": "l",
+    r"\bper\b": "/",
+    r"\b([mu]?l)\^?[-\u2010-\u2015\u2212]1\b": r"/\1",
+    r"\bm\^?[-\u2010-\u2015\u2212]3\b": "/m3",
+    r"^ppb\b": "ug/l",
+    r"^ppm\b": "mg/l",
+    # As in "ug/L MC-LR eq.", words after the volume change nothing, unless they scale it.
+    rf"(/ ?[mu]?l) (?!.*(?:/|{_SCALE})).*": r"\1",
+    r"[\s·⋅]+|(?<=m)\^": "",
+    rf"^(?:{_COUNTED}){{0,4}}(?=/)": "cells",
 }
 _AMOUNTS: dict[str, dict[str, float]] = {
     "number": {"cells": 1},
@@ -25,17 +33,20 @@ _AMOUNTS: dict[str, dict[str, float]] = {
 }
 _MICROLITRES = {"ul": 1, "ml": 1e3, "cm3": 1e3, "100ml": 1e5, "l": 1e6, "m3": 1e9}
 # Anything else in brackets, such as "total" or "surface", is a remark.
-_UNIT_SIGNS = re.compile(r"/|^rfu$|^log|^[x×*]?10{2,}|^[x×*]10|thousand|million")
+_UNIT_SIGNS = re.compile(rf"/\d*[a-z]{{1,2}}\d?(?![a-z])|^rfu$|{_SCALE}")
 
 
 def stated_unit(header: str) -> str:
-    units = sorted(BRACKETED.findall(unicodedata.normalize("NFKC", header)), key=is_unit)
-    return units[-1].casefold().replace(" ", "") if units else ""
+    """What the brackets say that looks like a unit, or else the last of it all."""
+    bracketed = ";".join(BRACKETED.findall(unicodedata.normalize("NFKC", header).casefold()))
+    parts = [part.strip() for part in re.split(r"[;:]|,(?!\d{3})", bracketed)]
+    return " ".join(filter(is_unit, parts)) or parts[-1]
 
 
+@lru_cache(256)
 def plain(unit: str) -> str:
     """One spelling for "cell/L", "cells per litre" and "cells L⁻¹"."""
-    unit = unicodedata.normalize("NFKC", unit).casefold()
+    unit = " ".join(unicodedata.normalize("NFKC", unit).casefold().split())
     for pattern, respelling in _RESPELLINGS.items():
         unit = re.sub(pattern, respelling, unit)
     return unit

@@ -10,7 +10,7 @@ from hab_ray.config import Target
 from hab_ray.data.columns import VARIABLES, Variable
 from hab_ray.data.grids import Column
 from hab_ray.data.record import from_log
-from hab_ray.data.units import is_unit, stated_unit
+from hab_ray.data.units import is_unit, plain, stated_unit
 from hab_ray.errors import DataError
 
 _PLACEHOLDERS = np.array([8888888, 88888888, 888888888, 9999999, 99999999, 999999999])
@@ -22,7 +22,7 @@ def without_units(column: Column, name: str, header: str) -> Column:
     stated = stated_unit(header)
     variable = VARIABLES.get(name, _ANY_TARGET)
     own = variable.unit if variable.factor(stated, variable.own_unit) in (1, None) else ""
-    units = "|".join(filter(None, [re.escape(stated), own]))
+    units = "|".join(filter(None, [re.escape(stated.replace(" ", "")), own]))
     if not units:
         return column
     suffix = re.compile(rf"(?<=\d) ?(?:{units})\s*$", re.IGNORECASE)
@@ -46,7 +46,7 @@ def checked(
     unit, wanted = stated_unit(header), target.unit if target else variable.own_unit
     if target and name == "log_cells":
         numbers = from_log(np.minimum(numbers, 99), target)
-    elif name.endswith("_temp") and unit in ("°f", "f", "degf"):
+    elif name.endswith("_temp") and plain(unit) in ("°f", "f", "degf"):
         numbers = (numbers - 32) / 1.8
     elif factor := variable.factor(unit, wanted):
         numbers = numbers * factor

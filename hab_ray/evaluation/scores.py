@@ -75,6 +75,10 @@ def held_out_scores(model: Model) -> pd.DataFrame:
     return all_scores(model.table("held_out"), model.manifest.settings.target)
 
 
+def reached(observed: np.ndarray, threshold: float, target: Target) -> np.ndarray:
+    return observed + SLACK >= to_log(threshold, target)
+
+
 def _accuracy(cases: dict[str, np.ndarray]) -> dict[str, float | str]:
     observed, error = cases["observed"], cases["mean"] - cases["observed"]
     weeks = (cases["origin"] - cases["origin"].min()) // np.timedelta64(7, "D")
@@ -116,12 +120,12 @@ def _probability(cases: dict[str, np.ndarray], target: Target) -> dict[str, floa
         "cover80_bloom": inside[in_bloom].mean() if in_bloom.any() else np.nan,
     }
     for threshold in target.thresholds.values():
-        above, column = observed + SLACK >= to_log(threshold, target), chance_column(threshold)
+        above, column = reached(observed, threshold, target), chance_column(threshold)
         brier = np.mean((cases[column] - above) ** 2) if above.any() else np.nan
         scores[f"brier_{column.removeprefix('p_')}"] = brier
     first = min(target.thresholds.values())
     quiet = cases["mean_persistence"] < to_log(first, target).round(4)
-    rose = observed[quiet] + SLACK >= to_log(first, target)
+    rose = reached(observed[quiet], first, target)
     return scores | {
         "onset_precision": _average_precision(rose, cases[chance_column(first)][quiet])
     }

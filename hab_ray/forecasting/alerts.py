@@ -84,8 +84,8 @@ def levels_along(
 ) -> np.ndarray:
     """The level after each week of each path (rows, horizons, paths). A week is one sample."""
     levels = band(paths, target)
-    previous = band(to_log(last_count, target), target) * (age < LAPSE_WEEKS)
-    level, previous = level[:, None], previous[:, None]
+    standing, previous = age < LAPSE_WEEKS, band(to_log(last_count, target), target)
+    level, previous = (level * standing)[:, None], (previous * standing)[:, None]
     for week in range(paths.shape[1]):
         sample = levels[:, week].copy()
         level = np.clip(level, np.minimum(previous, sample), np.maximum(previous, sample))

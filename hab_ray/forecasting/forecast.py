@@ -8,7 +8,7 @@ import pandas as pd
 
 from hab_ray.config import Settings
 from hab_ray.data.places import in_river_order
-from hab_ray.data.record import Record
+from hab_ray.data.record import Record, Station
 from hab_ray.ensemble.combiner import Combined
 from hab_ray.ensemble.model import Manifest, Model
 from hab_ray.errors import DataError, ModelError
@@ -128,13 +128,15 @@ def _question(
 def _laid_out_as_trained(record: Record, manifest: Manifest) -> Record:
     """A station keeps its place on its river, even if this week's table does not give it."""
     trained = {station.code: station for station in manifest.stations}
-    stations = [
-        replace(own, river=was.river, order=was.order)
-        if (was := trained.get(own.code)) and own.order is None and own.river in ("", was.river)
-        else own
-        for own in record.stations
-    ]
-    return replace(record, stations=in_river_order(stations))
+
+    def placed(own: Station) -> Station:
+        was = trained.get(own.code, own)
+        if not own.river and was.river:
+            own = replace(own, river=was.river, daily=tuple(dict.fromkeys(own.daily + was.daily)))
+        unordered = own.order is None and own.river == was.river
+        return replace(own, order=was.order) if unordered else own
+
+    return replace(record, stations=in_river_order(map(placed, record.stations)))
 
 
 def _samples_at(record: Record, rows_of: Mapping[Hashable, np.ndarray], inputs: Inputs) -> Record:

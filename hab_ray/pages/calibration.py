@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from hab_ray.config import QUANTILE_LEVELS, Target
-from hab_ray.data.record import to_log
 from hab_ray.ensemble.columns import QUANTILE_COLUMNS, chance_column
+from hab_ray.evaluation.scores import reached
 
 BIN_EDGES = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95)
 
@@ -27,11 +27,11 @@ def shares_below(cases: pd.DataFrame) -> list[float]:
 def reliability(cases: pd.DataFrame, threshold: float, target: Target) -> list[list[float]]:
     """For each band of stated chance: its mean, how often the threshold was reached, and n."""
     stated = cases[chance_column(threshold)].to_numpy()
-    reached = cases["observed"].to_numpy() >= to_log(threshold, target)
-    if not reached.any():
+    above = reached(cases["observed"].to_numpy(), threshold, target)
+    if not above.any():
         return []
     bands = np.digitize(stated, BIN_EDGES)
     return [
-        [stated[inside].mean(), reached[inside].mean(), int(inside.sum())]
+        [stated[inside].mean(), above[inside].mean(), int(inside.sum())]
         for inside in (bands == band for band in np.unique(bands))
     ]

@@ -19,7 +19,7 @@ from pydantic import (
 
 from hab_ray.config import Reading, Settings
 from hab_ray.data import limits
-from hab_ray.data.columns import VARIABLES
+from hab_ray.data.columns import VARIABLES, converted_header
 from hab_ray.data.notes import describe, lost_counts
 from hab_ray.data.overlay import overlay
 from hab_ray.data.reading import read_record
@@ -91,7 +91,7 @@ def record_from_json(body: bytes, base: Record, settings: Settings) -> tuple[Rec
     rows = given.model_dump(exclude_none=True)["samples"]
     if not given.replace:
         _name_by_code(rows, base)
-    frame = pd.DataFrame(rows).rename(columns={"cells": settings.target.column})
+    frame = pd.DataFrame(rows).rename(columns={"cells": converted_header(settings.target)})
     # The reading settings describe the server's files, and the API's names are fixed.
     plain = settings.model_copy(update={"reading": Reading()})
     try:

@@ -238,6 +238,8 @@ def test_a_stray_quote_that_would_swallow_rows_is_refused(notes, rows):
         read(with_notes(notes, rows))
 
 
-@pytest.mark.parametrize("note", ['"scum,\nthen rain, and wind"', '"scum" at intake', '5" deep'])
+@pytest.mark.parametrize(
+    "note", ['"scum, green, smelly\nresampled 2024-08-06, clear"', '"scum" at intake', '5" deep']
+)
 def test_quotes_that_lose_no_row_are_read(note):
     assert counts(read(with_notes({42: note}))) == list(range(100))

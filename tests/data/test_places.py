@@ -129,9 +129,10 @@ def test_two_places_under_one_station_are_refused_and_a_renaming_is_not(column):
     alpha = pd.DataFrame({column: "Alpha", "site": "Dam", "date": DAYS, "cells": 100})
     beta = alpha.assign(**{column: "Beta"}, cells=50_000)
     for sources in ([pd.concat([alpha, beta])], [alpha, beta]):
-        with pytest.raises(DataError, match=r"row .*'Dam' has the .*'Beta' here, and 'Alpha'"):
+        with pytest.raises(DataError, match=r"row .*'Dam' has another .* than in frame.*, row 1,"):
             read(*sources)
     assert counts(read(alpha[:6], beta[6:])) == [100] * 6 + [50_000] * 6
+    assert counts(read(alpha[::2], beta[1::2])) == [100, 50_000] * 6
     assert counts(read(alpha, beta.assign(cells=100))) == [100] * 12
 
 

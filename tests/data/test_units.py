@@ -1,12 +1,16 @@
 """A header's unit is converted or refused, and never ignored."""
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hab_ray.config import Settings
+from hab_ray.data.summary import check
 from hab_ray.data.units import concentration_factor
 from hab_ray.errors import DataError
-from tests.data.tables import counts, read, reasons
+from hab_ray.serving.samples import record_from_json
+from tests.data.tables import DAYS, counts, read, reasons
 
 
 def counts_under(header, value=5000, **target):
@@ -27,6 +31,8 @@ def counts_under(header, value=5000, **target):
         "세포/L",
         "No./L",
         "per L",
+        "cells L\u20131",
+        "surface, cells/L",
         "cells/L) (surface",
     ],
 )
@@ -45,6 +51,15 @@ def test_each_spelling_of_a_litre_is_converted(unit):
         "cells",
         "total",
         "upper",
+        "하천",
+        "단위: cells/mL",
+        "개체수/mL",
+        "No. of cells/mL",
+        "cells/1mL",
+        "cells/cc",
+        "surface/bottom",
+        "상/중/하",
+        "10 m",
         "0.5 m",
         "2019",
     ],
@@ -63,6 +78,10 @@ def test_our_unit_or_a_remark_changes_nothing(unit):
         "log10 cells/mL",
         "log",
         "RFU",
+        "cells/mL, x1000",
+        "cells/mL) (log10",
+        "10^3 cells",
+        "cells/cm2",
         "colonies/mL",
     ],
 )
@@ -79,6 +98,7 @@ def test_a_target_in_a_unit_that_cannot_be_converted_is_refused(unit):
         ("cells", "colonies/mL", "Count (colonies/mL)", 7, 7),
         ("biovolume", "mm3/L", "Biovolume (µm³/mL)", 1_500_000, 1.5),
         ("microcystin", "µg/L", "Microcystin (ng/L)", 1600, 1.6),
+        ("microcystin", "µg/L MC-LR eq.", "Microcystin (ug/L)", 2, 2),
         ("chlorophyll", "mg/L", "Chl-a (ppb)", 20, 0.02),
     ],
 )
@@ -95,3 +115,12 @@ masses = st.builds(
 def test_converting_by_way_of_another_unit_gives_the_same(given_unit, between):
     by_way = concentration_factor(given_unit, between) * concentration_factor(between, "mg/m3")
     assert by_way == pytest.approx(concentration_factor(given_unit, "ug/L"))
+
+
+def test_a_converted_target_is_not_converted_again_from_a_panel_or_a_request():
+    header = "Biovolume (µm3/mL)"
+    settings = Settings(target={"column": header, "unit": "mm3/L", "thresholds": {"red": 4}})
+    found = check(pd.DataFrame({"station": "A", "date": DAYS, header: 7e6}), settings)
+    assert counts(check(found.panel, settings).record) == pytest.approx([7] * 12)
+    body = b'{"samples": [{"station": "A", "date": "2021-08-30", "cells": 5}]}'
+    assert counts(record_from_json(body, found.record, settings)[0])[-2:] == pytest.approx([7, 5])

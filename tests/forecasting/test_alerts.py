@@ -64,7 +64,7 @@ def test_a_level_and_its_last_sample_lapse_after_half_a_year():
     state = state_at(record, np.array(["A"] * 40), weeks.to_numpy(), Target())
     assert np.flatnonzero(state.level).tolist() == [*range(1, 28), 37, 38, 39]
     high, ages = np.full((2, 4, 1), 4.0), np.array([25, 26])
-    along = levels_along(high, np.zeros(2, int), np.full(2, 5000), ages, Target())
+    along = levels_along(high, np.ones(2, int), np.full(2, 5000), ages, Target())
     assert (along[..., 0] > 0).argmax(axis=1).tolist() == [0, 1]
 
 

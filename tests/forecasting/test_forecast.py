@@ -132,7 +132,7 @@ def test_a_recent_count_that_was_set_aside_is_told(river_model, river_frames, ro
 
 
 def test_stations_keep_their_trained_places_if_a_table_omits_them(river_model, river_frames):
-    samples = river_frames[0]
-    whole = hab_ray.forecast(river_model, samples)
-    bare = hab_ray.forecast(river_model, samples.drop(columns=["river", "river_order"]))
+    samples, rain = river_frames
+    whole = hab_ray.forecast(river_model, [samples, rain])
+    bare = hab_ray.forecast(river_model, [samples.drop(columns=["river", "river_order"]), rain])
     pd.testing.assert_frame_equal(bare, whole)
