@@ -78,7 +78,7 @@ VARIABLES = {
     "rain_mm": Variable(
         "rain", "강수량", 0, 2_000, "mm",
         "일강수량|sumRn|강우량|일강우량|rainfall|rainfall mm|precipitation|precipitation mm|precip|"
-        "precip mm|prcp", daily=True, factors={"in": 25.4, "inches": 25.4, "cm": 10}),
+        "precip mm|prcp", daily=True, factors={"in": 25.4, "inch": 25.4, "inches": 25.4, "cm": 10}),
     "inflow": Variable(
         "inflow", "유입량", 0, 3e5, "m3/s", "총유입량", daily=True, factors=_CUBIC_FEET),
     "outflow": Variable(

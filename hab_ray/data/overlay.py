@@ -1,5 +1,7 @@
 """One record laid over another, as when a request adds this week's samples to the server's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -32,7 +34,12 @@ def overlay(base: Record, extra: Record) -> Record:
         stations = feed(stations, base.daily["series"].unique(), fixed=known)
     if len(extra.daily):
         series = {codes.get(name, name) for name in extra.daily["series"].unique()}
-        stations = feed(stations, series)
+        # What is laid over stands, even where the record has another series for that day.
+        new = series - set(base.daily["series"].unique())
+        stations = tuple(
+            replace(station, daily=tuple(sorted(station.daily, key=lambda name: name not in new)))
+            for station in feed(stations, series)
+        )
         used = {name for station in stations for name in station.daily}
         more += [unfed_note(name, _ADDED) for name in sorted(series - used)]
     set_aside = extra.set_aside

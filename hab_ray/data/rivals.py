@@ -1,7 +1,6 @@
 """Rows that would be merged as one station's, though their counts show them to be of two places."""
 
-from collections import Counter
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
@@ -42,17 +41,9 @@ def _refuse_unlabelled(tables: list[Table]) -> None:
 def _refuse_shared_codes(parts: list[Placed], field: str) -> None:
     """Two lakes may each have a site called "Dam". A new spelling gives no week a second count."""
     keys = [[_key(label, field) for label in part.table.labels] for part in parts]
-    pairs = {
-        pair
-        for part, own in zip(parts, keys, strict=True)
-        for pair in zip(part.places, own, strict=True)
-    }
-    if (
-        max(
-            Counter(code for code, key in pairs if key and code not in BUILT_IN).values(), default=0
-        )
-        < 2
-    ):
+    pairs = set(zip(chain(*(part.places for part in parts)), chain(*keys), strict=True))
+    codes = [code for code, key in pairs if key and code not in BUILT_IN]
+    if len(set(codes)) == len(codes):
         return
     rows = pd.concat(
         pd.DataFrame(
@@ -74,9 +65,7 @@ def _refuse_shared_codes(parts: list[Placed], field: str) -> None:
     second = second[second.groupby("code")["week"].transform("nunique") >= FEWEST_SAMPLES]
     if len(second):
         other = second.iloc[0]
-        one = distinct[
-            (distinct["code"] == other["code"]) & (distinct["week"] == other["week"])
-        ].iloc[0]
+        one = distinct.merge(second[["code", "week"]].head(1)).iloc[0]
         raise DataError(
             f"{other['file']}, row {other['row']}: the station {other['code']!r} has another "
             f"{field} and another count than in {one['file']}, row {one['row']}, of the same week. "

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from hab_ray.config import Settings
 from hab_ray.data import limits
+from hab_ray.data.ambiguity import refuse_hourly, refuse_second_header, repeated_days
 from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
 from hab_ray.data.dates import parse_dates, today
 from hab_ray.data.grids import Column, Grid, text_of
@@ -14,7 +15,6 @@ from hab_ray.data.notes import Note, printable
 from hab_ray.data.numbers import is_number, parse_numbers
 from hab_ray.data.table import Label, Table
 from hab_ray.data.values import checked, without_units
-from hab_ray.errors import DataError
 
 _LONGEST_NAME = 200
 _FIRST_DAY = np.datetime64("1900-01-01")
@@ -59,6 +59,7 @@ def read_table(
         is_panel="log_cells" in columns,
         simulated=any(text_of(mark).lower() in ("yes", "true", "1") for mark in marks),
     )
+    refuse_second_header(table, grid, header, vocabulary)
     usable, notes = _usable_rows(table, grid, header, columns["date"], values)
     held = np.zeros(len(rows), bool)
     for name, numbers in values.items():
@@ -75,9 +76,9 @@ def read_table(
         kind = table.daily if name in DAILY and not is_target else table.samples
         kind["cells" if is_target else name] = numbers
     if not table.samples:
-        _refuse_hourly(table, columns["date"], usable)
+        refuse_hourly(table, columns["date"], usable)
     table = table.take(usable & held)
-    return table, notes + _unnamed_sites(table, grid, header) + _unknown_columns(
+    return table, notes + repeated_days(table, grid, header) + _unknown_columns(
         grid, header, rows[usable], where
     )
 
@@ -162,35 +163,6 @@ def _is_kma(header: Header) -> bool:
     """KMA leaves a dry day's rain empty. In any other table an empty cell is unknown."""
     names = set(map(without_unit, header.names))
     return bool(names & {"일강수량", "sumrn"}) or {"지점", "강수량"} <= names
-
-
-def _refuse_hourly(table: Table, date: Column, usable: NDArray[np.bool_]) -> None:
-    days = len(np.unique(table.dates[usable]))
-    if len(np.unique(date.codes[usable])) > 2 * days:
-        raise DataError(f"{table.where}: has several times a day; give one row a day")
-
-
-def _unnamed_sites(table: Table, grid: Grid, header: Header) -> list[Note]:
-    """Several rows on most days, and no station column, may be several sites."""
-    # A river column keeps its rows apart.
-    days = table.dates.astype(np.int64) * len(table.labels) + table.label_of
-    count = len(np.unique(days))
-    if any(label.text for label in table.labels) or len(days) <= 1.5 * count:
-        return []
-    for at in header.unknown:
-        column = grid.columns[at].take(table.rows - 1)
-        splits_days = len(np.unique(days * len(column.distinct) + column.codes)) > 1.5 * count
-        if splits_days and len(column.distinct) <= len(days) / 3:
-            name = header.names[at]
-            raise DataError(
-                f"{table.where}: there is no station column, and {name!r} tells apart rows of one "
-                f'day. Under reading.columns, set "{name}" to "station", or to "ignore" to '
-                "average them"
-            )
-    if {"depth", "수심", "replicate"} & set(map(without_unit, header.names)):
-        return []
-    reason = "most days have several rows and no station is named, so they were averaged"
-    return [Note(file=table.where, reason=reason)]
 
 
 def _unknown_columns(grid: Grid, header: Header, rows: NDArray[np.intp], where: str) -> list[Note]:

@@ -7,21 +7,23 @@ from functools import lru_cache
 BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 _SCALE = r"log(?![iy])|thousand|million|천 ?(?:세포|개|cell)|[x×*] ?10|\b10(?:\^|00|[2-9]\b)"
-_COUNTED = (
-    "cells?|counts?|total|number|no?|of|#|세포수?|개체수?|개|셀|zellen|cellules|c[eé]l(?:ulas)?"
-)
+_COUNTED = "c[eé]l[a-z수]{0,5}|zellen|counts?|total|number|no|ind|of|[cnz#]|세포수?|개체수?|개|셀|細胞|[个個]"
 # Applied in this order.
 _RESPELLINGS = {
-    r"μ": "u",
+    r"μ|\bmc(?=g)|micro(?=g|l)": "u",
+    r"milli(?=g|l)": "m",
+    r"grams?\b": "g",
+    r"^in (?=.)|\*$": "",
     r"(?<=[a-z])\.|(?<=\d),(?=\d)": "",
-    r"millilit(?:re|er)s?\b|\b1 ?ml\b|\bcc\b": "ml",
+    r"\b1 ?ml\b|\bcc\b": "ml",
     r"lit(?:re|er)s?\b": "l",
     r"\bper\b": "/",
     r"\b([mu]?l)\^?[-\u2010-\u2015\u2212]1\b": r"/\1",
     r"\bm\^?[-\u2010-\u2015\u2212]3\b": "/m3",
     r"^ppb\b": "ug/l",
     r"^ppm\b": "mg/l",
-    # As in "ug/L MC-LR eq.", words after the volume change nothing, unless they scale it.
+    # As in "ug Chl a/L" and "ug/L MC-LR eq.", words beside a unit are dropped, unless they scale.
+    r"^([mun]?g) [a-z -]+/": r"\1/",
     rf"(/ ?[mu]?l) (?!.*(?:/|{_SCALE})).*": r"\1",
     r"[\s·⋅]+|(?<=m)\^": "",
     rf"^(?:{_COUNTED}){{0,4}}(?=/)": "cells",
@@ -33,7 +35,7 @@ _AMOUNTS: dict[str, dict[str, float]] = {
 }
 _MICROLITRES = {"ul": 1, "ml": 1e3, "cm3": 1e3, "100ml": 1e5, "l": 1e6, "m3": 1e9}
 # Anything else in brackets, such as "total" or "surface", is a remark.
-_UNIT_SIGNS = re.compile(rf"/\d*[a-z]{{1,2}}\d?(?![a-z])|^rfu$|{_SCALE}")
+_UNIT_SIGNS = re.compile(rf"/\d*(?:[mudc]?l|[cmd]?m[23]|k?g)(?![a-z])|^rfu$|{_SCALE}")
 
 
 def stated_unit(header: str) -> str:

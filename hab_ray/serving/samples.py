@@ -92,6 +92,8 @@ def record_from_json(body: bytes, base: Record, settings: Settings) -> tuple[Rec
     if not given.replace:
         _name_by_code(rows, base)
     frame = pd.DataFrame(rows).rename(columns={"cells": converted_header(settings.target)})
+    if frame.columns.has_duplicates:
+        raise DataError(f"samples: give {settings.target.column} as cells only; it is the target")
     # The reading settings describe the server's files, and the API's names are fixed.
     plain = settings.model_copy(update={"reading": Reading()})
     try:

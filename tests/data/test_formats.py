@@ -243,3 +243,11 @@ def test_a_stray_quote_that_would_swallow_rows_is_refused(notes, rows):
 )
 def test_quotes_that_lose_no_row_are_read(note):
     assert counts(read(with_notes({42: note}))) == list(range(100))
+
+
+@pytest.mark.parametrize("second", ["site,date,temp,cells", "site,date,cells (cells/L),temp"])
+def test_a_pasted_table_with_another_header_is_refused(second):
+    pasted = "site,date,cells,temp\nA,2021-06-07,30,22\n\n{}\nA,2021-06-14,31,23\n".format
+    assert counts(read(pasted("Station,Date,Count,Temp"))) == [30, 31]
+    with pytest.raises(DataError, match="row 4: this second header has"):
+        read(pasted(second))

@@ -58,3 +58,9 @@ def test_rows_without_a_station_need_a_record_of_one():
     assert counts(laid(read(clean()[:12]), row))[12:] == [1]
     with pytest.raises(DataError, match="name no station"):
         laid(read(clean()), row)
+
+
+def test_added_rain_stands_over_another_series_of_the_record():
+    gauge = "station,date,rain_mm\nDaegu,2021-06-07,1\nDaegu,2021-06-08,2\n"
+    laid = overlay(read(clean(), gauge), read("date,rain_mm\n2021-06-08,200\n", partial=True))
+    assert daily_values(laid, laid.stations[0])["rain_mm"].tolist() == [1, 200]

@@ -140,3 +140,14 @@ def test_many_brief_stations_over_many_years_are_refused():
     days = pd.date_range("1994-01-03", periods=1500, freq="7D")
     with pytest.raises(DataError, match="station-weeks"):
         read(pd.DataFrame({"station": [f"L{n}" for n in range(1500)], "date": days, "cells": 5}))
+
+
+def test_unlike_rows_of_a_day_are_not_averaged_unasked():
+    first = pd.DataFrame({"Waterbody": "Alpha", "site": "Dam", "date": DAYS, "cells": 100})
+    alike, unlike = (
+        pd.concat([first, first.assign(Waterbody="Beta", cells=n)]) for n in (120, 900)
+    )
+    assert counts(read(alike)) == [110] * 12
+    assert counts(read(unlike, reading={"columns": {"Waterbody": "ignore"}})) == [500] * 12
+    with pytest.raises(DataError, match="'Waterbody' tells apart rows of one station and day"):
+        read(unlike)

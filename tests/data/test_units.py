@@ -51,6 +51,9 @@ def test_each_spelling_of_a_litre_is_converted(unit):
         "cells",
         "total",
         "upper",
+        "in cells/mL",
+        "cells/mL*",
+        "LC-MS/MS",
         "하천",
         "단위: cells/mL",
         "개체수/mL",
@@ -99,6 +102,8 @@ def test_a_target_in_a_unit_that_cannot_be_converted_is_refused(unit):
         ("biovolume", "mm3/L", "Biovolume (µm³/mL)", 1_500_000, 1.5),
         ("microcystin", "µg/L", "Microcystin (ng/L)", 1600, 1.6),
         ("microcystin", "µg/L MC-LR eq.", "Microcystin (ug/L)", 2, 2),
+        ("chlorophyll", "mg/m3", "Chl-a (µg Chl a/L)", 2, 2),
+        ("chlorophyll", "mg/m3", "Chl-a (micrograms per litre)", 2, 2),
         ("chlorophyll", "mg/L", "Chl-a (ppb)", 20, 0.02),
     ],
 )

@@ -1,0 +1,79 @@
+"""Tables that could be read plainly, but whose rows may mean something else."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hab_ray.data.columns import Vocabulary, without_unit
+from hab_ray.data.grids import Column, Grid
+from hab_ray.data.headers import Header
+from hab_ray.data.notes import Note
+from hab_ray.data.table import Table
+from hab_ray.data.units import is_unit, plain, stated_unit
+from hab_ray.errors import DataError
+
+# Repeats of one sample do not differ by a factor of two on average.
+UNLIKE = np.log(2)
+
+
+def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: Vocabulary) -> None:
+    """A table pasted under another may have its columns in another order, or other units."""
+
+    def said(cell: str) -> tuple[str | None, str]:
+        unit = stated_unit(cell)
+        return vocabulary.meaning(cell), plain(unit) if is_unit(unit) else ""
+
+    dated = ~np.isnat(table.dates)
+    between = table.rows[~dated & (table.rows < table.rows[dated].max(initial=0))] - 1
+    names = grid.columns[header.positions["date"]].take(between)
+    is_date = [isinstance(c, str) and vocabulary.meaning(c) == "date" for c in names.distinct]
+    for row in between[names.spread(is_date, bool)]:
+        for cell, first in zip(grid.row(row), header.names, strict=True):
+            if vocabulary.meaning(cell) and said(cell) != said(first):
+                raise DataError(
+                    f"{table.where}, row {row + 1}: this second header has {cell!r} where the "
+                    f"first has {first!r}. Put each table in a file or sheet of its own"
+                )
+
+
+def refuse_hourly(table: Table, date: Column, usable: NDArray[np.bool_]) -> None:
+    days = len(np.unique(table.dates[usable]))
+    if len(np.unique(date.codes[usable])) > 2 * days:
+        raise DataError(f"{table.where}: has several times a day; give one row a day")
+
+
+def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
+    """Several rows on most days are averaged, unless a column shows them to be different things."""
+    days = table.dates.astype(np.int64) * len(table.labels) + table.label_of
+    count, named = len(np.unique(days)), any(label.text for label in table.labels)
+    if len(days) <= 1.5 * count:
+        return []
+    for at in header.unknown:
+        column, name = grid.columns[at].take(table.rows - 1), header.names[at]
+        splits_days = len(np.unique(days * len(column.distinct) + column.codes)) > 1.5 * count
+        if not splits_days or len(column.distinct) > len(days) / 3:
+            continue
+        if not named:
+            raise DataError(
+                f"{table.where}: there is no station column, and {name!r} tells apart rows of one "
+                f'day. Under reading.columns, set "{name}" to "station", or to "ignore" to '
+                "average them"
+            )
+        if "cells" in table.samples and _are_unlike(table.samples["cells"], days, column.codes):
+            raise DataError(
+                f"{table.where}: {name!r} tells apart rows of one station and day, whose values "
+                "are too unlike to be repeats. Give each place a station of its own, or add up "
+                f'the parts of a sample; to average them, set "{name}" to "ignore" under '
+                "reading.columns"
+            )
+    if named or {"depth", "수심", "replicate"} & set(map(without_unit, header.names)):
+        return []
+    reason = "most days have several rows and no station is named, so they were averaged"
+    return [Note(file=table.where, reason=reason)]
+
+
+def _are_unlike(values: np.ndarray, days: np.ndarray, kinds: np.ndarray) -> bool:
+    logs = pd.Series(np.log(np.where(values > 0, values, np.nan)))
+    by_kind = (logs - logs.groupby(days).transform("mean")).groupby(kinds)
+    means = by_kind.mean()[by_kind.count() >= 0.1 * len(np.unique(days))]
+    return bool(means.max() - means.min() > UNLIKE)
