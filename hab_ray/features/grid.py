@@ -8,7 +8,8 @@ import pandas as pd
 
 from hab_ray.config import Target
 from hab_ray.data.panel import daily_values, weekly_panel
-from hab_ray.data.record import Record
+from hab_ray.data.record import Record, from_log
+from hab_ray.data.units import concentration_factor
 from hab_ray.errors import DataError
 from hab_ray.features import causal
 
@@ -31,6 +32,7 @@ class Features:
 @dataclass(frozen=True)
 class Grid:
     record: Record
+    target: Target
     weeks: pd.DatetimeIndex
     panel: pd.DataFrame
     cells: tuple[np.ndarray, np.ndarray]
@@ -42,6 +44,13 @@ class Grid:
     @cached_property
     def log_cells(self) -> np.ndarray:
         return self.values("log_cells")
+
+    def cells_per_ml(self) -> np.ndarray:
+        """The count, whether or not it is the target."""
+        factor = concentration_factor(self.target.unit, "cells/mL")
+        if self.target.column == "cells" and factor:
+            return factor * from_log(self.log_cells, self.target)
+        return self.values("cyanobacteria")
 
     def values(self, variable: str) -> np.ndarray:
         return self._spread(self.panel.get(variable, np.nan))
@@ -116,4 +125,4 @@ def lay_out(record: Record, target: Target, last_week: pd.Timestamp | None) -> G
     weeks = pd.date_range(first, max(last, last_week or last), freq="7D")
     stations = pd.Index([station.code for station in record.stations])
     cells = stations.get_indexer(panel["station"]), weeks.get_indexer(panel["week"])
-    return Grid(record, weeks, panel, cells)
+    return Grid(record, target, weeks, panel, cells)

@@ -124,8 +124,12 @@ def _water(grid: Grid) -> Columns:
 
 def _genera(grid: Grid) -> Columns:
     """Aphanizomenon withstands the cold, so a bloom that holds it lasts into the winter."""
-    total = np.nansum([grid.values(genus) for genus in GENERA], axis=0)
-    share = grid.values("aphanizomenon") / (total + FEW_CELLS)
+    genera, count = np.array([grid.values(genus) for genus in GENERA]), grid.cells_per_ml()
+    total, own = np.nansum(genera, axis=0), grid.values("aphanizomenon")
+    # Once genera are being counted, a blank is a zero if the others make up the count.
+    begun = np.logical_or.accumulate(~np.isnan(genera).all(axis=0), axis=-1)
+    own = np.where(np.isnan(own) & begun & (total >= 0.9 * count), 0, own)
+    share = own / (np.fmax(total, count) + FEW_CELLS)
     lately = np.where(np.isnan(recent(share, READING_WEEKS)), np.nan, smooth(share, 0.5))
     return {"genera.aphanizomenon": grid.river_mean(lately)}
 

@@ -11,8 +11,8 @@ from hab_ray.data.record import Record, to_log
 
 # After longer without a count, as at a lake sampled only in summer, the rule starts afresh.
 LAPSE_WEEKS = 26
-# How many of the latest gaps between samples show a station's rhythm, and the fewest that can.
-RHYTHM_GAPS, FEWEST_GAPS = 12, 4
+# How many of the latest gaps between samples show a station's rhythm.
+RHYTHM_GAPS = 4
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def rule_caveats(record: Record, target: Target) -> dict[str, list[str]]:
             if levels_after(bands)[-1] != levels_after(bands, len(target.thresholds))[-1]:
                 found["level_unknown"].append(code)
         gaps = np.diff(week_numbers(dates[rows[-RHYTHM_GAPS - 1 :]]))
-        if len(gaps) >= FEWEST_GAPS and (gaps > 1).mean() > 0.5:
+        if (gaps > 1).sum() > RHYTHM_GAPS / 2:
             found["not_weekly"].append(code)
     return found
 

@@ -22,6 +22,7 @@ MAIN_DRIVERS = 3
 # A smaller difference of log counts, about 40%, is within the noise of counting.
 NOTABLE = 0.15
 NOTABLE_DEGREES = 1.0
+MIDDLING_SHARE = 0.25
 SLIGHT = 0.01
 # Attention less than this many times an even share singles out no week.
 FOCUSED = 1.25
@@ -156,6 +157,7 @@ def _phrase(topic: str, effect: float, inputs: Inputs, row: int, step: int) -> s
         "own": [(value["own.mean2_gap"], NOTABLE, "below", "above")],
         "season": [(inputs.usual[row, step] - inputs.latest[row], NOTABLE, "higher", "lower")],
         "water": [(value["water.water_temp.anomaly"], NOTABLE_DEGREES, "warmer", "cooler")],
+        "genera": [(value["genera.aphanizomenon"] - MIDDLING_SHARE, 0.1, "hardy", "tender")],
     }
     for place in ("upstream", "river"):
         facts[place] = [

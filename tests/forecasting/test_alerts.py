@@ -79,5 +79,5 @@ def test_a_level_is_called_unknown_exactly_if_earlier_samples_could_change_it(ba
 
 @pytest.mark.parametrize(("days", "named"), [(3, []), (7, []), (14, ["A"]), (30, ["A"])])
 def test_a_station_that_is_not_sampled_weekly_is_named(days, named):
-    dates = pd.date_range("2022-01-03", periods=20, freq=f"{days}D").delete([12, 15])
+    dates = pd.date_range("2022-01-03", periods=20, freq=f"{days}D").delete([12, 17])
     assert rule_caveats(record_of(dates, 5), Target())["not_weekly"] == named

@@ -29,10 +29,17 @@ def test_the_genus_tells_whether_an_autumn_bloom_will_last(lake, model):
         for day in ("2023-10-22", "2022-10-23")
     )
     assert lasting["mean"] > ending["mean"] + 0.5
-    assert "Aphanizomenon, which withstands cold (up)" in lasting["drivers"]
+    assert "much Aphanizomenon, which withstands cold (up)" in lasting["drivers"]
 
 
 def test_a_record_without_genera_is_forecast_and_told_so(lake, model):
     table = hab_ray.forecast(model, lake[["date", "cells"]])
     assert set(table["lacked"]) == {"aphanizomenon"}
     assert any("Aphanizomenon readings" in text for text in table.attrs["notices"])
+
+
+def test_blanks_for_zeros_or_one_genus_alone_give_the_same_forecast(lake, model):
+    whole = hab_ray.backtest(model, lake, "2022-06-06")
+    blanks = lake.replace({"aphanizomenon": 0, "microcystis": 0}, np.nan)
+    for given in (blanks, lake.drop(columns="microcystis")):
+        pd.testing.assert_frame_equal(hab_ray.backtest(model, given, "2022-06-06"), whole)
