@@ -7,7 +7,10 @@ from functools import lru_cache
 BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 _SCALE = r"log(?![iy])|thousand|million|천 ?(?:세포|개|cell)|[x×*] ?10|\b10(?:\^|00|[2-9]\b)"
-_COUNTED = "c[eé]l[a-z수]{0,5}|zellen|counts?|total|number|no|ind|of|[cnz#]|세포수?|개체수?|개|셀|細胞|[个個]"
+_COUNTED = (
+    "c[eé]l[a-z수]{0,5}|zellen|counts?|total|number|no|ind|of|[cnz#]|"
+    "세포수?|개체수?|개|셀|細胞|[个個]"
+)
 # Applied in this order.
 _RESPELLINGS = {
     r"μ|\bmc(?=g)|micro(?=g|l)": "u",
