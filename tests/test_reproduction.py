@@ -48,3 +48,9 @@ def test_a_station_has_to_be_chosen_and_sampled_weekly(river_frames, tmp_path):
     fortnightly = samples[(samples["date"] - samples["date"].min()).dt.days % 14 == 0]
     with pytest.raises(hab_ray.DataError, match="consecutive weeks"):
         hab_ray.reproduce(fortnightly, tmp_path, station="SIM-A1")
+
+
+def test_the_papers_weir_is_the_default_under_any_name(tmp_path):
+    samples = pd.DataFrame({"station": ["2007A25", "2020A32"], "date": "2021-06-07", "cells": 5})
+    with pytest.raises(hab_ray.DataError, match="so Lowest needs counts"):
+        hab_ray.reproduce(samples, tmp_path, config={"stations": {"2020A32": {"name": "Lowest"}}})

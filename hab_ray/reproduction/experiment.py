@@ -51,7 +51,7 @@ def run_experiment(
     first_year, test_year = years
     if not 1900 < first_year < test_year < 2200:
         raise SettingsError("The first training year has to come before the test year.")
-    site = find_station(record.stations, station or _default_station(record))
+    site = find_station(record.stations, station) if station else _default_station(record)
     record, test_start = _one_station(record, site, years), pd.Timestamp(test_year, 1, 1)
     known = record.until(test_start - pd.Timedelta(days=1))
     inputs = build_inputs(known, settings).only_targets(np.array(HORIZONS) == 1)
@@ -84,12 +84,14 @@ def run_experiment(
     return result
 
 
-def _default_station(record: Record) -> str:
+def _default_station(record: Record) -> Station:
     if len(record.stations) == 1:
-        return record.stations[0].code
-    if published.STATION not in (names := [station.name for station in record.stations]):
-        raise DataError(f"Choose one of the stations with --station: {', '.join(names[:30])}.")
-    return published.STATION
+        return record.stations[0]
+    try:
+        return find_station(record.stations, published.STATION)
+    except DataError:
+        names = ", ".join(station.name for station in record.stations[:30])
+        raise DataError(f"Choose one of the stations with --station: {names}.") from None
 
 
 def _one_station(record: Record, site: Station, years: tuple[int, int]) -> Record:
