@@ -37,6 +37,11 @@ class Target(Section):
     )
     bloom_months: tuple[Annotated[int, Field(ge=1, le=12)], ...] = (6, 7, 8, 9, 10)
 
+    @property
+    def first_threshold(self) -> float:
+        """Where an alert begins."""
+        return min(self.thresholds.values())
+
     @field_validator("thresholds", mode="before")
     @classmethod
     def _look_up_named_set(cls, value: object) -> object:

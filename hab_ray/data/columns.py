@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hab_ray.config import Settings, Target
-from hab_ray.data.units import BRACKETED, concentration_factor, is_unit, plain, stated_unit
+from hab_ray.data.units import concentration_factor, is_unit, plain, stated_unit, without_brackets
 from hab_ray.errors import SettingsError
 
 
@@ -150,7 +150,7 @@ def nearest(wanted: str, names: Iterable[str]) -> str:
 
 
 def without_unit(header: str) -> str:
-    return fold(BRACKETED.sub("", unicodedata.normalize("NFKC", header)))
+    return fold(without_brackets(header))
 
 
 def converted_header(target: Target) -> str:
@@ -158,7 +158,7 @@ def converted_header(target: Target) -> str:
     column = target.column
     if not is_unit(stated_unit(column)):
         return column
-    return f"{BRACKETED.sub('', unicodedata.normalize('NFKC', column)).strip()} ({target.unit})"
+    return f"{without_brackets(column)} ({target.unit})"
 
 
 @dataclass(frozen=True)

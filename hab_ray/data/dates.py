@@ -90,7 +90,7 @@ def _choose_order(
 
 def _readings(cell: object) -> dt.date | dict[str, dt.date] | None:
     """The day, or the day under each order of day, month and year that gives one."""
-    if isinstance(cell, dt.date):
+    if isinstance(cell, dt.date) and cell is not pd.NaT:
         return _day(cell.year, cell.month, cell.day)
     text = text_of(cell)
     if iso := _ISO.fullmatch(text):
@@ -131,5 +131,5 @@ def _in_order(parts: dict[str, str]) -> dt.date | None:
 def _day(year: int, month: int, day: int) -> dt.date | None:
     try:
         return dt.date(year, month, day)
-    except (ValueError, OverflowError, TypeError):
+    except (ValueError, OverflowError):
         return None

@@ -25,6 +25,9 @@ class Placed:
     places: list[str]
     values: dict[str, NDArray[np.float64]]
 
+    def row_places(self) -> NDArray[np.object_]:
+        return np.array(self.places, object)[self.table.label_of]
+
     def take(self, rows: NDArray[np.bool_]) -> "Placed":
         if rows.all():
             return self

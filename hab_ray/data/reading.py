@@ -107,8 +107,7 @@ def _without_repeated_weeks(parts: list[Placed]) -> list[Placed]:
         return parts
 
     def weeks(part: Placed) -> pd.MultiIndex:
-        stations = np.array(part.places, object)[part.table.label_of]
-        return pd.MultiIndex.from_arrays([stations, week_numbers(part.table.dates)])
+        return pd.MultiIndex.from_arrays([part.row_places(), week_numbers(part.table.dates)])
 
     kept = [part for part in parts if not part.table.is_panel]
     covered = {week for part in kept if "cells" in part.values for week in weeks(part)}

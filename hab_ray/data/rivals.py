@@ -48,7 +48,7 @@ def _refuse_shared_codes(parts: list[Placed], field: str) -> None:
     rows = pd.concat(
         pd.DataFrame(
             {
-                "code": np.array(part.places, object)[part.table.label_of],
+                "code": part.row_places(),
                 "key": np.array(own, object)[part.table.label_of],
                 "week": week_numbers(part.table.dates),
                 "cells": part.values["cells"],

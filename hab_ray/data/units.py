@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 _SCALE = r"log(?![iy])|thousand|million|천 ?(?:세포|개|cell)|[x×*] ?10|\b10(?:\^|00|[2-9]\b)"
 _COUNTED = (
@@ -41,9 +41,13 @@ _MICROLITRES = {"ul": 1, "ml": 1e3, "cm3": 1e3, "100ml": 1e5, "l": 1e6, "m3": 1e
 _UNIT_SIGNS = re.compile(rf"/\d*(?:[mudc]?l|[cmd]?m[23]|k?g)(?![a-z])|^rfu$|{_SCALE}")
 
 
+def without_brackets(header: str) -> str:
+    return _BRACKETED.sub("", unicodedata.normalize("NFKC", header)).strip()
+
+
 def stated_unit(header: str) -> str:
     """What the brackets say that looks like a unit, or else the last of it all."""
-    bracketed = ";".join(BRACKETED.findall(unicodedata.normalize("NFKC", header).casefold()))
+    bracketed = ";".join(_BRACKETED.findall(unicodedata.normalize("NFKC", header).casefold()))
     parts = [part.strip() for part in re.split(r"[;:]|,(?!\d{3})", bracketed)]
     return " ".join(filter(is_unit, parts)) or parts[-1]
 

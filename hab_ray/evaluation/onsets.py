@@ -16,7 +16,10 @@ def onset_events(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
     The lead runs from the earliest of the four origins before it at which an alert was called.
     """
-    watched = _watched(table, settings)
+    return _events(_watched(table, settings))
+
+
+def _events(watched: pd.DataFrame) -> pd.DataFrame:
     watched = watched[watched["onset"].notna()]
     ahead = (watched["onset"] - watched["origin"]) / WEEK
     leads = {f"lead_{name}": ahead.where(watched[name]) for name in ("final", *BASELINES)}
@@ -26,7 +29,8 @@ def onset_events(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
 def onset_scores(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Onsets caught, missed and falsely called. Wrong calls in running weeks count as one."""
-    events, watched = onset_events(table, settings), _watched(table, settings)
+    watched = _watched(table, settings)
+    events = _events(watched)
     next_week = (watched["origin"].diff() == WEEK) & watched["station"].duplicated()
     rows = []
     for name in ("final", *BASELINES):
@@ -75,7 +79,7 @@ def _refuse_other_than_whole(table: pd.DataFrame, target: Target) -> None:
             "Choose a backtest's rows by station or origin only."
         )
     thresholds = [float(name[2:]) for name in table.filter(regex=r"^p_[\d.]+$").columns]
-    if min(thresholds) != min(target.thresholds.values()):
+    if min(thresholds) != target.first_threshold:
         raise DataError("This backtest's alerts began at another threshold; backtest again.")
 
 

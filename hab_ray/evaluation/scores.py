@@ -10,6 +10,7 @@ from hab_ray.data.record import to_log
 from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.ensemble.model import Model
 from hab_ray.ensemble.spread import quantile_loss
+from hab_ray.forecasting.table import DECIMALS
 
 BASELINES = ("persistence", "seasonal")
 # Errors run on for weeks and are shared along a river, so whole blocks of origins are resampled.
@@ -123,8 +124,8 @@ def _probability(cases: dict[str, np.ndarray], target: Target) -> dict[str, floa
         above, column = reached(observed, threshold, target), chance_column(threshold)
         brier = np.mean((cases[column] - above) ** 2) if above.any() else np.nan
         scores[f"brier_{column.removeprefix('p_')}"] = brier
-    first = min(target.thresholds.values())
-    quiet = cases["mean_persistence"] < to_log(first, target).round(4)
+    first = target.first_threshold
+    quiet = cases["mean_persistence"] < to_log(first, target).round(DECIMALS)
     rose = reached(observed[quiet], first, target)
     return scores | {
         "onset_precision": _average_precision(rose, cases[chance_column(first)][quiet])

@@ -11,6 +11,8 @@ from hab_ray.data.record import Record, to_log
 
 # After longer without a count, as at a lake sampled only in summer, the rule starts afresh.
 LAPSE_WEEKS = 26
+# A longer run of samples is taken to have settled the level.
+FEW_SAMPLES = 26
 # How many of the latest gaps between samples show a station's rhythm.
 RHYTHM_GAPS = 4
 
@@ -69,7 +71,7 @@ def rule_caveats(record: Record, target: Target) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {"level_unknown": [], "not_weekly": []}
     for rows in np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1):
         code = codes[owner[rows[0]]]
-        if len(rows) <= LAPSE_WEEKS:
+        if len(rows) <= FEW_SAMPLES:
             bands = band(to_log(counts[rows], target), target)
             if levels_after(bands)[-1] != levels_after(bands, len(target.thresholds))[-1]:
                 found["level_unknown"].append(code)

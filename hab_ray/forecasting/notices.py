@@ -71,7 +71,7 @@ def notices(
     add("stale_count", list(codes[(age > 0) & (age <= LAPSE_WEEKS)]))
     add("lapsed", list(codes[age > LAPSE_WEEKS]))
     for kind, stations in rule_caveats(record, settings.target).items():
-        add(kind, [code for code in names if code in stations and code in codes])
+        add(kind, list(codes[table["station"].isin(stations)]))
     lacking: dict[str, list[str]] = {}
     for code, lacked in zip(codes, table["lacked"].tolist(), strict=True):
         for name in lacked.split():

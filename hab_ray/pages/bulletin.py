@@ -78,7 +78,7 @@ def bulletin(
 
 
 def _onsets(held_out: pd.DataFrame, trained: Settings, target: Target) -> Text:
-    if min(trained.target.thresholds.values()) != min(target.thresholds.values()):
+    if trained.target.first_threshold != target.first_threshold:
         return say("record.other_levels")
     return verdict.onset_sentence(onset_scores(held_out, trained), trained)
 

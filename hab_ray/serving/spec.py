@@ -68,7 +68,7 @@ def _describe_post(document: dict[str, Any], outlook: Outlook) -> None:
     sample = {
         "station": newest["station"],
         "date": f"{newest['last_sample']:%Y-%m-%d}",
-        "cells": 5 * min(outlook.settings.target.thresholds.values()),
+        "cells": 5 * outlook.settings.target.first_threshold,
     }
     # FastAPI never sees this body, which is read piece by piece against the limits.
     schema = SampleList.model_json_schema(ref_template="#/components/schemas/{model}")

@@ -25,8 +25,8 @@ class Fit:
     """A final fit's member, or an earlier fit's forecasts for the period after its cutoff."""
 
     files: Files
-    # "forecasts" and the "step" that they followed, and from a held-out fit the mean size of its
-    # "explanation".
+    # "forecasts", and from a held-out fit that explains itself, the mean size of its "explanation"
+    # and the "step" that it followed.
     arrays: Mapping[str, np.ndarray]
 
     def to_bytes(self) -> bytes:
@@ -81,10 +81,11 @@ def fit(group: Group, order: FitOrder, device: str = "cpu") -> Fit:
     with threadpool_limits(1):
         if guide := guide_for(lesson.inputs):
             later = adapted(later, guide, order.cutoff, CAUTION, STEP_CHANCE)
-        arrays = {"forecasts": member.predict(later).astype(np.float32), "step": later.step}
+        arrays = {"forecasts": member.predict(later).astype(np.float32)}
         if order.stage == "held_out" and isinstance(member, Explains):
             some = later.take(np.random.default_rng(0).permutation(len(later))[:EXPLAINED_ROWS])
             sizes = np.abs(member.explain(some))
+            arrays["step"] = later.step
             arrays["explanation"] = sizes.reshape(-1, sizes.shape[-1]).mean(axis=0)
     return Fit({}, arrays)
 
