@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from safetensors.numpy import save
 
 from hab_ray.config import HORIZONS, Config, Settings
 from hab_ray.data.record import Station
+from hab_ray.data.stations import name_key
 from hab_ray.ensemble.combiner import Combiner
 from hab_ray.ensemble.spread import WIDTHS
 from hab_ray.ensemble.tables import HIGHEST_LOG, TableName, read_table
@@ -98,6 +100,14 @@ class Manifest(BaseModel):
     groups: tuple[StationGroup, ...] = Field(min_length=1, fail_fast=True)
     libraries: dict[str, str]
     stage_seconds: dict[str, float]
+
+    def station(self, code: str) -> Station | None:
+        """The station that it was trained on, though the code's case or spacing has changed."""
+        return self._stations_by_key.get(name_key(code))
+
+    @cached_property
+    def _stations_by_key(self) -> dict[str, Station]:
+        return {name_key(station.code): station for station in self.stations}
 
 
 @dataclass(frozen=True)

@@ -111,9 +111,13 @@ def _question(
     inputs = build_inputs(record, settings, trained - LOOK_BACK, last)
     parts = {0: inputs}
     if manifest.settings.apart:
+        rows_of = pd.Series(inputs.station).groupby(inputs.station, sort=False).indices
         owner = {code: n for n, group in enumerate(manifest.groups) for code in group.stations}
-        present = [code for code in dict.fromkeys(inputs.station) if code in owner]
-        parts = {owner[code]: inputs.take(inputs.station == code) for code in present}
+        parts = {
+            owner[was.code]: inputs.take(rows)
+            for code, rows in rows_of.items()
+            if (was := manifest.station(str(code))) and was.code in owner
+        }
         if not parts:
             raise ModelError(
                 "This model was trained station by station, and the files have a count for none "
@@ -127,10 +131,9 @@ def _question(
 
 def _laid_out_as_trained(record: Record, manifest: Manifest) -> Record:
     """A station keeps its place on its river, even if this week's table does not give it."""
-    trained = {station.code: station for station in manifest.stations}
 
     def placed(own: Station) -> Station:
-        was = trained.get(own.code, own)
+        was = manifest.station(own.code) or own
         if not own.river and was.river:
             own = replace(own, river=was.river, daily=tuple(dict.fromkeys(own.daily + was.daily)))
         unordered = own.order is None and own.river == was.river
@@ -150,7 +153,7 @@ def _refuse_trained_past(
 ) -> None:
     if seen_until.date() >= manifest.trained_until:
         return
-    shared = {each.code for each in manifest.stations} & {each.code for each in record.stations}
+    shared = any(manifest.station(each.code) for each in record.stations)
     raise ModelError(
         f"The model was trained until {manifest.trained_until}, so it has already seen what "
         f"followed the week of {monday_of(seen_until):%Y-%m-%d}. Give {remedy}, or train with an "

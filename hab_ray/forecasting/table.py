@@ -7,6 +7,7 @@ import pandas as pd
 
 from hab_ray.config import HORIZONS, Target
 from hab_ray.data.record import Record, from_log
+from hab_ray.data.stations import name_key
 from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.ensemble.combiner import Combined
 from hab_ray.ensemble.model import StationGroup
@@ -84,6 +85,7 @@ def _lacked(inputs: Inputs, group: StationGroup) -> np.ndarray:
         missing["earlier_years"] = np.isnan(inputs.usual).any(axis=1)
     if "river.level_gap" in group.columns:
         missing["neighbours"] = ~inputs.has_neighbours
-    missing["training"] = ~np.isin(inputs.station, group.stations)
+    trained = set(map(name_key, group.stations))
+    missing["training"] = np.array([name_key(code) not in trained for code in inputs.station])
     names, rows = np.array(list(missing)), np.column_stack(list(missing.values()))
     return np.array([" ".join(names[row]) for row in rows])

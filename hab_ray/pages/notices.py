@@ -48,10 +48,9 @@ def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
     found = []
     if manifest.simulated or any(table.get("simulated", ())):
         found.append(say("report.simulated"))
-    if unknown := table["name"][
-        ~table["station"].isin([s.code for s in manifest.stations])
-    ].tolist():
-        found.append(say("notice.training", stations=join(map(as_given, dict.fromkeys(unknown)))))
+    names_of = dict(zip(table["station"], table["name"], strict=True))
+    if unknown := [name for code, name in names_of.items() if not manifest.station(code)]:
+        found.append(say("notice.training", stations=join(map(as_given, unknown))))
     if "step" in table and len(moved := table[notable(table["step"].to_numpy())]):
         names, first = join(map(as_given, moved["name"].unique())), moved["origin"].min().date()
         found.append(say("report.stepped", stations=names, day=full_day(first)))

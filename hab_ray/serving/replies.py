@@ -74,14 +74,13 @@ def station_list(snapshot: Snapshot, fault: str | None, model: Model) -> Station
     record = snapshot.record
     counted = record.samples.dropna(subset="cells").groupby("station")["date"]
     counts, newest = counted.size().to_dict(), counted.max().to_dict()
-    trained = {code for group in model.manifest.groups for code in group.stations}
     entries = [
         StationEntry(
             **vars(station),
             station=station.code,
             counts=counts.get(station.code, 0),
             last_sample=newest.get(station.code),
-            trained_on=station.code in trained,
+            trained_on=model.manifest.station(station.code) is not None,
         )
         for station in record.stations
     ]

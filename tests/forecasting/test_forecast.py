@@ -136,3 +136,13 @@ def test_stations_keep_their_trained_places_if_a_table_omits_them(river_model, r
     whole = hab_ray.forecast(river_model, [samples, rain])
     bare = hab_ray.forecast(river_model, [samples.drop(columns=["river", "river_order"]), rain])
     pd.testing.assert_frame_equal(bare, whole)
+
+
+def test_a_code_whose_case_has_changed_is_still_the_trained_station(river_model, river_frames):
+    samples, rain = river_frames
+    lower = samples.drop(columns=["river", "river_order"]).assign(
+        station=samples["station"].str.lower()
+    )
+    whole, changed = (hab_ray.forecast(river_model, [table, rain]) for table in (samples, lower))
+    pd.testing.assert_frame_equal(changed.drop(columns="station"), whole.drop(columns="station"))
+    assert said(changed) == said(whole)
