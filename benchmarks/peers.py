@@ -30,6 +30,15 @@ def timed_backtest(model, record, start):
     return table, time.perf_counter() - started
 
 
+def run_peer(python, peer, panel, start, folder):
+    """The peer's forecasts from every origin since `start`, and its times."""
+    script, file = Path(__file__).with_name("peer_forecasts.py"), folder / "panel.csv"
+    panel.to_csv(file, index=False)
+    subprocess.run([python, script, peer, file, start, str(CORES), folder], check=True)
+    table = pd.read_csv(folder / f"{peer}.csv", parse_dates=["origin"])
+    return table, json.loads((folder / f"{peer}.json").read_text())
+
+
 def quantile_score(forecasts, cases):
     scored = cases[[*KEY, "observed"]].merge(forecasts[[*KEY, *QUANTILE_COLUMNS]], "left", KEY)
     losses = quantile_loss(scored[QUANTILE_COLUMNS].to_numpy(), scored["observed"].to_numpy())
@@ -46,7 +55,6 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     asked.out.mkdir()
     read = hab_ray.check(asked.files)
-    read.panel.to_csv(asked.out / "panel.csv", index=False)
 
     until = f"{pd.Timestamp(asked.start) - pd.Timedelta(days=1):%Y-%m-%d}"
     options = ["--preset", "quick", "--until", until, "--out", str(asked.out / "quick")]
@@ -60,10 +68,6 @@ if __name__ == "__main__":
             cases = cases_of(table, model.settings().target)
             rows[f"hab-ray, {name}"] = (seconds, backtest, quantile_score(table, cases))
     for peer in ("autogluon", "chronos2"):
-        script = Path(__file__).with_name("peer_forecasts.py")
-        arguments = [peer, asked.out / "panel.csv", asked.start, str(CORES), asked.out]
-        subprocess.run([asked.peers_python, script, *arguments], check=True)
-        seconds = json.loads((asked.out / f"{peer}.json").read_text())
-        table = pd.read_csv(asked.out / f"{peer}.csv", parse_dates=["origin"])
+        table, seconds = run_peer(asked.peers_python, peer, read.panel, asked.start, asked.out)
         rows[peer] = (seconds["prepare"], seconds["backtest"], quantile_score(table, cases))
     print(pd.DataFrame(rows, ["train or load, s", "backtest, s", "quantile score"]).T.round(3))

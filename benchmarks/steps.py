@@ -8,7 +8,6 @@ forecasts the same cases.
 """
 
 import argparse
-import subprocess
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from designs import LAST_DAY, SETTINGS, WITHOUT_IN_MEMBERS, losses, out_of_fold, stretch
-from watching import CORES
+from peers import run_peer
 
 from hab_ray.data.panel import weekly_panel
 from hab_ray.data.reading import read_record
@@ -67,11 +66,8 @@ def weeks_to_notice(inputs):
 
 def chronos_score(record, cases, python):
     with tempfile.TemporaryDirectory() as folder:
-        panel, script = Path(folder, "panel.csv"), Path(__file__).with_name("peer_forecasts.py")
-        weekly_panel(record, SETTINGS.target).to_csv(panel, index=False)
-        command = [python, script, "chronos2", panel, FIRST_ORIGIN, str(CORES), folder]
-        subprocess.run(command, check=True)
-        table = pd.read_csv(Path(folder, "chronos2.csv"), parse_dates=["origin"])
+        panel = weekly_panel(record, SETTINGS.target)
+        table, _ = run_peer(python, "chronos2", panel, FIRST_ORIGIN, Path(folder))
     scored = cases.merge(table, "left", ["station", "origin", "horizon"])
     return quantile_loss(scored[QUANTILE_COLUMNS].to_numpy(), scored["observed"].to_numpy()).mean()
 
