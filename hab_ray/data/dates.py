@@ -49,6 +49,10 @@ def optional_day(value: object, option: str) -> pd.Timestamp | None:
     return None if value is None else pd.Timestamp(parse_day(value, option))
 
 
+def is_date(text: str) -> bool:
+    return _readings(text) is not None
+
+
 def parse_dates(
     column: Column, order: str | None, locate: Callable[[int], str]
 ) -> NDArray[np.datetime64]:

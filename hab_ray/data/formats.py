@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from hab_ray.data import limits
 from hab_ray.data.columns import Vocabulary
+from hab_ray.data.dates import is_date
 from hab_ray.data.grids import HEAD_ROWS, Column, Grid, frame_grid
 from hab_ray.data.limits import FULL_ROOM, Room
 from hab_ray.errors import DataError
 
 _ENCODINGS = ("utf-8", "cp949", "cp1252", "latin-1")
 _LINE = re.compile(r".*\n|.+")
-_DATE = re.compile(r"\d{1,4}[-./ 년]+\w{1,9}[-./ 월]+\d{1,4}.{0,12}|\d{5}|\d{8}")
 _BATCH_ROWS = 2_000
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^>]*(?<!/)>""")
 
@@ -90,7 +90,7 @@ def _holds_rows(cell: str, delimiter: str) -> bool:
     _, *later = cell.split("\n")
     dates = (part.strip() for line in later if delimiter in line for part in line.split(delimiter))
     dittoed = cell.startswith((delimiter, "\n")) and cell.endswith((delimiter, "\n"))
-    return any(map(_DATE.fullmatch, dates)) or (dittoed and bool(later) and delimiter in cell)
+    return any(map(is_date, dates)) or (dittoed and bool(later) and delimiter in cell)
 
 
 def _lines(name: str, text: str) -> Iterator[str]:

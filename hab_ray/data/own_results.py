@@ -13,7 +13,7 @@ from hab_ray.errors import DataError, StorageError
 # How our own page and JSON begin.
 _OWN_PAGE = b'<meta name="generator" content="hab-ray">'
 _OWN_JSON = b'{\n  "model": {\n    "id": '
-_OWN_SHEETS = ("Forecast", "Notices", "Columns")
+_OWN_SHEETS = FORECAST_SHEET, NOTICES_SHEET, LEGEND_SHEET = "Forecast", "Notices", "Columns"
 # Columns that together mark a table of hab-ray's results: forecasts, EFI, scores, trials and fits.
 _OWN_RESULTS = (
     {"origin", "horizon"},
@@ -33,7 +33,7 @@ def without_own_results(grids: list[Grid]) -> list[Grid]:
 def _is_own_legend(grid: Grid) -> bool:
     """The forecast workbook explains its columns. A user's own legend names no origin."""
     cells = (fold(cell) for column in grid.columns for cell in column.distinct)
-    return grid.sheet == "Columns" and set(cells) >= {"origin", "horizon"}
+    return grid.sheet == LEGEND_SHEET and set(cells) >= {"origin", "horizon"}
 
 
 def _is_own_table(grid: Grid) -> bool:

@@ -11,6 +11,7 @@ import xlsxwriter
 from rich.cells import cell_len
 
 from hab_ray.config import Target
+from hab_ray.data.own_results import FORECAST_SHEET, LEGEND_SHEET, NOTICES_SHEET
 from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.forecasting.alerts import level_names
 
@@ -54,13 +55,13 @@ def glossary(target: Target) -> dict[str, Column]:
 
 
 def workbook(table: pd.DataFrame, target: Target, notices: Sequence[str], korean: bool) -> bytes:
-    """From `forecast_table`. The reader knows the file as our own by its sheet "Columns"."""
+    """From `forecast_table`. The reader knows the file as our own by its legend."""
     columns = {name: column for name, column in glossary(target).items() if name in table}
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = _sheet(
             book,
-            "Forecast",
+            FORECAST_SHEET,
             [column.header[korean] for column in columns.values()],
             table[list(columns)].astype(object).fillna("").to_numpy().tolist(),
             [column.format for column in columns.values()],
@@ -68,10 +69,10 @@ def workbook(table: pd.DataFrame, target: Target, notices: Sequence[str], korean
         sheet.set_row(0, 48)
         sheet.freeze_panes(1, 2)
         sheet.autofilter(0, 0, len(table), len(columns) - 1)
-        _sheet(book, "Notices", [columns["notices"].header[korean]], [[n] for n in notices])
+        _sheet(book, NOTICES_SHEET, [columns["notices"].header[korean]], [[n] for n in notices])
         _sheet(
             book,
-            "Columns",
+            LEGEND_SHEET,
             ["Header", "Meaning", "열 이름", "설명", "CSV"],
             [[c.header[0], c.meaning[0], c.header[1], c.meaning[1], n] for n, c in columns.items()],
         )
