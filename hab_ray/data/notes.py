@@ -48,6 +48,13 @@ def lost_counts(set_aside: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     return set_aside[in_a_row & set_aside["column"].isin(columns)]
 
 
+def misdated(set_aside: pd.DataFrame, settings: Settings) -> pd.Series:
+    """Whether each note is of a mistyped day, which may be any day. "Average" is not one."""
+    vocabulary = Vocabulary.of(settings)
+    columns = [c for c in set_aside["column"].unique() if vocabulary.meaning(c) == "date"]
+    return set_aside["column"].isin(columns) & set_aside["value"].str.contains(r"\d")
+
+
 def describe(set_aside: pd.DataFrame, most: int = 3) -> list[str]:
     """A line for each of the first few things set aside."""
     lines = []

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hab_ray.config import Settings
 from hab_ray.data.columns import label
-from hab_ray.data.notes import lost_counts
+from hab_ray.data.notes import lost_counts, misdated
 from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Manifest
 from hab_ray.forecasting.alerts import LAPSE_WEEKS, rule_caveats
@@ -65,7 +65,7 @@ def notices(
     newest = table["last_sample"].max().date()
     if (today - newest).days > STALE_DAYS:
         add("old_data", detail=str(newest))
-    if _lost_lately(record, settings, table["origin"].iloc[0]):
+    if len(lost_lately(record.set_aside, settings, table["origin"].iloc[0])):
         add("count_set_aside")
     age = table["count_age_weeks"].to_numpy()
     add("stale_count", list(codes[(age > 0) & (age <= LAPSE_WEEKS)]))
@@ -90,6 +90,9 @@ def notices(
     return found
 
 
-def _lost_lately(record: Record, settings: Settings, origin: pd.Timestamp) -> bool:
-    near = record.set_aside["date"].between(origin - NEAR, origin + NEAR)
-    return bool(near.any()) and not lost_counts(record.set_aside[near], settings).empty
+def lost_lately(set_aside: pd.DataFrame, settings: Settings, origin: pd.Timestamp) -> pd.DataFrame:
+    """The notes of what might have been a station's newest count."""
+    if set_aside.empty:
+        return set_aside
+    lost = lost_counts(set_aside, settings)
+    return lost[(lost["date"] >= origin - NEAR) | misdated(lost, settings)]

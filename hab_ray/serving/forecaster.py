@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -16,6 +17,7 @@ from hab_ray.errors import ClusterError, HabRayError, StorageError
 from hab_ray.evaluation.track_record import recent_question
 from hab_ray.forecasting.drivers import drivers_from
 from hab_ray.forecasting.forecast import Question, answer_from, prepare
+from hab_ray.forecasting.notices import lost_lately
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.serving import replies, writing
 from hab_ray.serving.batching import Answer, GraphLine
@@ -49,6 +51,11 @@ class Edition:
     question: Question
     outlook: Outlook
     memo: Memo = field(default_factory=Memo)
+
+    @cached_property
+    def lost(self) -> pd.DataFrame:
+        origin = self.outlook.table["origin"].iloc[0]
+        return lost_lately(self.snapshot.record.set_aside, self.outlook.settings, origin)
 
 
 class Forecaster:
@@ -111,7 +118,7 @@ class Forecaster:
 
     async def what_if(self, given: bytes | Uploads, members: bool, drivers: bool) -> bytes:
         """The forecast from a caller's samples. Nothing of it is kept."""
-        snapshot, fault = self.edition.snapshot, self.fault
+        edition, snapshot, fault = self.edition, self.edition.snapshot, self.fault
         small = isinstance(given, bytes) and len(given) <= SMALL_BODY_BYTES
         lane = self._quick if small else self._slow
 
@@ -125,6 +132,10 @@ class Forecaster:
         def write() -> bytes:
             outlook = self._outlook(question, combined)
             outlook = _with_drivers(outlook, question, explanations) if explanations else outlook
+            if not alone and len(edition.lost):
+                # The server's own lost counts are told as in a GET, without its files' names.
+                lost = pd.concat([edition.lost, question.record.set_aside], ignore_index=True)
+                outlook = replace(outlook, record=replace(question.record, set_aside=lost))
             remarks = writing.record_kept(snapshot, None if alone else fault)
             return writing.as_json(outlook, remarks + writing.set_aside(question.record), members)
 

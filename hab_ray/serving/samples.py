@@ -115,7 +115,8 @@ def record_from_uploads(given: Uploads, base: Record, settings: Settings) -> Rec
         faults = "; ".join(describe(bad, FAULTS_SHOWN))
         raise DataError(f"{faults}. To go on without such rows, add skip_bad_rows=true.")
     if own.samples.empty and own.daily.empty:
-        raise DataError("; ".join(["file: holds no usable row", *describe(record.set_aside)]))
+        causes = describe(record.set_aside) or ["any value is empty or still in analysis"]
+        raise DataError("; ".join(["file: holds no usable row", *causes]))
     if not given.replace:
         known = {station.code for station in base.stations}
         for station in record.stations:

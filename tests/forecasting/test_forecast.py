@@ -131,6 +131,16 @@ def test_a_recent_count_that_was_set_aside_is_told(river_model, river_frames, ro
     assert ("was not used" in said(hab_ray.forecast(river_model, samples))) == told
 
 
+@pytest.mark.parametrize(
+    ("day", "told"),
+    [("2024-08-32", True), ("2204-08-12", True), ("2004-08-12", True), ("Average", False)],
+)
+def test_a_count_with_a_mistyped_day_is_told(river_model, river_frames, day, told):
+    samples = river_frames[0].astype({"date": str})
+    samples.loc[samples.index[-1], "date"] = day
+    assert ("was not used" in said(hab_ray.forecast(river_model, samples))) == told
+
+
 def test_stations_keep_their_trained_places_if_a_table_omits_them(river_model, river_frames):
     samples, rain = river_frames
     whole = hab_ray.forecast(river_model, [samples, rain])

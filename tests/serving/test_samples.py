@@ -114,12 +114,13 @@ def test_a_bad_body_is_refused(api, body, status, named):
         (f"{HEADER}{STATION},{NEXT_MONDAY},5\n{STATION},someday,4\n", "row 3, date 'someday'"),
         (f"{HEADER}Atlantis,{NEXT_MONDAY},4\n", "unknown station 'Atlantis'"),
         (f"{HEADER}{STATION},{NEXT_MONDAY},NaN\n", "no usable row"),
+        (f"{HEADER}{STATION},{NEXT_MONDAY},분석중\n", "still in analysis"),
         (HEADER, "no usable row"),
         (b"", "is empty"),
         (b"PK\x03\x04\x00\xff", "damaged"),
         (HEADER + "a,b,c\n" * 100_001, "100,000 rows"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_upload_is_refused_by_row(api, content, named):
     reply = post(api, files={"file": ("mine.csv", content)})
@@ -169,3 +170,14 @@ def test_a_refused_request_gives_its_room_back(api, monkeypatch):
     assert post(api, content=b" " * 201, headers=JSON).status_code == 503
     assert post(api, json=what_if(-1)).status_code == 422
     assert post(api, json=what_if()).status_code == 200
+
+
+def test_a_count_that_the_servers_files_lost_is_told_in_a_what_if(river_model, river_frames):
+    samples = river_frames[0].astype({"cells": object})
+    samples.loc[samples.index[-1], "cells"] = "12 (scum)"
+    with ingress(river_model, [samples]) as api:
+        over, alone = (
+            post(api, json=what_if() | {"replace": replace}).text for replace in (False, True)
+        )
+    assert ("count_set_aside" in over, "count_set_aside" in alone) == (True, False)
+    assert "scum" not in over
