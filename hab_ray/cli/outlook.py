@@ -47,6 +47,9 @@ def print_outlook(
     show(say("terminal.key", unit=unit_name(target)))
     if stations[0].weeks[0].passed:
         show(say("terminal.passed"))
+    if stale := [station for station in stations if station.stale]:
+        days = (join([station.name, full_day(station.last_sample)], " ") for station in stale)
+        show(say("terminal.stale", days=join(days, "; ")))
     if why:
         console.print()
         console.print(_drivers(stations, language))
@@ -65,11 +68,11 @@ def _forecasts(stations: list[StationOutlook], target: Target, language: Languag
         table.add_column(header, justify="right", no_wrap=True)
     table.expand = True
     for station in stations:
-        values = [station.last_count, *(week.median for week in station.weeks)]
         table.add_row(
             station.name[language],
             station.level.name[language],
-            *(amount(value, target) for value in values),
+            "†" * station.stale + amount(station.last_count, target),
+            *(amount(week.median, target) for week in station.weeks),
             chance(station.weeks[-1].alert_by),
             style="bold" if station.level.number else None,
         )

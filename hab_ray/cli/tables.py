@@ -10,7 +10,7 @@ from hab_ray.config import HORIZONS, Settings
 from hab_ray.ensemble.columns import COMPARED
 from hab_ray.ensemble.model import Model
 from hab_ray.evaluation.onsets import onset_scores
-from hab_ray.evaluation.scores import BASELINES, compare, skill
+from hab_ray.evaluation.scores import BASELINES, BLOCK_WEEKS, FEWEST_BLOCKS, compare, skill
 from hab_ray.pages import rounding
 
 LABELS = COMPARED | {"final": "final blend"}
@@ -60,7 +60,8 @@ def _final(scores: pd.DataFrame) -> Table:
         shown.add_row(name, *map(_number, scores[column]))
     shown.caption = (
         "Onset precision: how well the chances rank rises past the first threshold; 1 is best. "
-        f"{NOT_ASSESSABLE}: not assessable, as nothing varied or reached it."
+        f"{NOT_ASSESSABLE}: not assessable, as nothing varied or reached it. "
+        f"An interval needs origins in {FEWEST_BLOCKS} spans of {BLOCK_WEEKS} weeks."
     )
     return shown
 

@@ -1,6 +1,6 @@
 """One origin's forecast as JSON: the shape of the HTTP API's replies and of `--out F.json`."""
 
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from hab_ray.config import Target
 from hab_ray.data.record import Station
 from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.forecasting.alerts import level_names
-from hab_ray.forecasting.outlook import Outlook
+from hab_ray.forecasting.outlook import Outlook, has_passed
 
 Row = dict[str, Any]
 
@@ -132,7 +132,7 @@ def _station(station: Station, rows: list[Row], target: Target, today: date) -> 
     weeks = [
         row
         | {
-            "passed": row["week"] + timedelta(days=7) <= today,
+            "passed": has_passed(row["week"], today),
             "quantiles": {name: row[name] for name in QUANTILE_COLUMNS},
             "chance_above": {level: row[column] for level, column in above.items()},
             "chance_of_level": {level: row[f"chance_{level}"] for level in level_names(target)},

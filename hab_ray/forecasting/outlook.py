@@ -1,7 +1,7 @@
 """One origin's forecast with everything that a table, a page or a reply is made from."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Self
 
 import pandas as pd
@@ -45,3 +45,7 @@ class Outlook:
 
     def notices(self, today: date) -> list[Notice]:
         return notices(self.table, self.manifest, self.record, self.settings, today)
+
+
+def has_passed(monday: date, today: date) -> bool:
+    return monday + timedelta(days=7) <= today

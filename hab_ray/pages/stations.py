@@ -1,13 +1,13 @@
 """Each station's forecast, read from the table once for the sentences, page and terminal."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 from hab_ray.config import Target
 from hab_ray.ensemble.columns import chance_column
 from hab_ray.forecasting.alerts import level_names
-from hab_ray.forecasting.outlook import Outlook
+from hab_ray.forecasting.outlook import Outlook, has_passed
 from hab_ray.pages.text import Text, level_name, say, station_name, values_name
 
 LIKELY = 0.5
@@ -72,9 +72,13 @@ class StationOutlook:
     level: Level
     last_count: float
     last_sample: date
-    stale: bool
+    count_age_weeks: int
     weeks: list[Week]
     reasons: list[Reason]
+
+    @property
+    def stale(self) -> bool:
+        return self.count_age_weeks > 0
 
 
 def levels_of(target: Target) -> list[Level]:
@@ -97,7 +101,7 @@ def station_outlooks(outlook: Outlook, today: date) -> list[StationOutlook]:
             level=levels[own[0]["alert_level"]],
             last_count=own[0]["last_count"],
             last_sample=own[0]["last_sample"].date(),
-            stale=own[0]["count_age_weeks"] > 0,
+            count_age_weeks=own[0]["count_age_weeks"],
             weeks=[_week(row, target, today) for row in own],
             reasons=reasons.get(station.code, []),
         )
@@ -110,7 +114,7 @@ def _week(row: dict[str, Any], target: Target, today: date) -> Week:
     chances = [row[f"chance_{level}"] for level in level_names(target)]
     return Week(
         monday=row["week"].date(),
-        passed=row["week"].date() + timedelta(days=7) <= today,
+        passed=has_passed(row["week"].date(), today),
         verified=row["verified"],
         median=row["cells"],
         low=row["cells_low"],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from hab_ray.config import Target
+from hab_ray.forecasting.alerts import LAPSE_WEEKS
 from hab_ray.pages.rounding import amount, chance
 from hab_ray.pages.stations import LIKELY, POSSIBLE, StationOutlook, Week, levels_of
 from hab_ray.pages.text import Text, day, full_day, join, say, unit_name
@@ -30,6 +31,7 @@ def headline(stations: list[StationOutlook], past: date | None = None) -> Text:
             return say(f"past_headline.{key}", day=full_day(past), **values)
         return say(f"headline.{key}", **values)
 
+    stations = _in_use(stations)
     alerted = [station for station in stations if station.level.number]
     heading = _heading(stations)
     if len(stations) == 1:
@@ -44,6 +46,7 @@ def headline(stations: list[StationOutlook], past: date | None = None) -> Text:
 
 
 def points(stations: list[StationOutlook], target: Target) -> list[Point]:
+    stations = _in_use(stations)
     found = {
         "now": _now(stations) if len(stations) > 1 else [],
         "heading": _by_week(_heading(stations), "point.by_week", target),
@@ -53,6 +56,11 @@ def points(stations: list[StationOutlook], target: Target) -> list[Point]:
         "highest": [_highest(stations, target)],
     }
     return [Point(say(f"point.{key}"), lines) for key, lines in found.items() if lines]
+
+
+def _in_use(stations: list[StationOutlook]) -> list[StationOutlook]:
+    """A closed station would be heading for an alert every summer, and count as clear."""
+    return [station for station in stations if station.count_age_weeks <= LAPSE_WEEKS] or stations
 
 
 def _now(stations: list[StationOutlook]) -> list[Text]:

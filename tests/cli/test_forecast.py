@@ -55,6 +55,15 @@ def test_an_old_record_and_a_replay_say_so_before_a_headline_in_the_past_tense(r
     assert "more than two weeks ago" not in replay
 
 
+def test_an_older_sample_is_marked_and_dated(run, river_frames, folder):
+    assert "†" not in run("forecast")
+    samples = river_frames[0].query("station != 'SIM-A3' or date < '2024-07-02'")
+    samples.to_csv(folder / "samples.csv", index=False)
+    printed = run("forecast")
+    assert "† An older sample: Simulated A3 1 Jul 2024." in printed
+    assert printed.count("†") == 2
+
+
 def test_a_hostile_name_is_printed_as_it_is(run, river_frames, folder):
     samples = river_frames[0]
     names = dict(

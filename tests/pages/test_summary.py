@@ -8,7 +8,7 @@ from hab_ray.pages.text import as_given
 ORIGIN = date(2024, 7, 1)
 
 
-def station(name, level, caution, warning=(0, 0, 0, 0), median=500):
+def station(name, level, caution, warning=(0, 0, 0, 0), median=500, age=0):
     """`caution` and `warning` are the chances of at least that level, week by week."""
     weeks = [
         Week(
@@ -25,7 +25,7 @@ def station(name, level, caution, warning=(0, 0, 0, 0), median=500):
         for n in range(4)
     ]
     now = levels_of(Target())[level]
-    return StationOutlook(name, as_given(name), "", now, 0, ORIGIN, False, weeks, [])
+    return StationOutlook(name, as_given(name), "", now, 0, ORIGIN, age, weeks, [])
 
 
 def told(stations, language="en"):
@@ -73,3 +73,10 @@ def test_a_quiet_river_and_a_lone_station_are_told_plainly():
 def test_a_long_list_is_cut_short():
     many = [station(f"S{n}", 1, (1, 1, 1, 1)) for n in range(40)]
     assert told(many)["At a level"][0].endswith("S11 and 28 more")
+
+
+def test_a_closed_station_stays_out_of_the_sentences_unless_all_are_closed():
+    closed, late = (station("Old", 0, (0, 0.6, 0.8, 0.9), median=9e5, age=n) for n in (27, 26))
+    assert (headline([*RIVER, closed]), told([*RIVER, closed])) == (headline(RIVER), told(RIVER))
+    assert "2 of 6" in headline([*RIVER, late]).en
+    assert "likely to reach" in headline([closed]).en
