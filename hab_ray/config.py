@@ -8,11 +8,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hab_ray.errors import SettingsError
+from hab_ray.units import concentration_factor, is_unit
 
 HORIZONS = (1, 2, 3, 4)
 MOST_SEEDS = 50
 QUANTILE_LEVELS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
+CELL_UNIT = "cells/mL"
 THRESHOLD_SETS: dict[str, dict[str, float]] = {
     "drinking": {"caution": 1_000, "warning": 10_000, "outbreak": 1_000_000},
     "recreation": {"caution": 20_000, "warning": 100_000},
@@ -30,7 +32,7 @@ class Target(Section):
     """What is forecast. Its log scale is log10(1 + value / log_offset), so that 0 stays 0."""
 
     column: str = "cells"
-    unit: str = "cells/mL"
+    unit: str = CELL_UNIT
     log_offset: Positive = 1.0
     thresholds: dict[str, Positive] = Field(
         default=THRESHOLD_SETS["drinking"], min_length=1, max_length=9
@@ -41,6 +43,29 @@ class Target(Section):
     def first_threshold(self) -> float:
         """Where an alert begins."""
         return min(self.thresholds.values())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _convert_what_is_built_in(cls, given: Any) -> Any:
+        """The named sets and the default offset are in cells/mL, whatever the target's unit."""
+        if not isinstance(given, Mapping) or not isinstance(unit := given.get("unit"), str):
+            return given
+        is_count = given.get("column", "cells") == "cells"
+        named = given.get("thresholds", "drinking" if is_count else None)
+        factor = concentration_factor(CELL_UNIT, unit)
+        converted: dict[str, Any] = {}
+        if isinstance(named, str) and named in THRESHOLD_SETS:
+            if factor is None and is_unit(unit):
+                raise ValueError(
+                    f"the {named} thresholds are in {CELL_UNIT}, which cannot be converted to "
+                    f"{unit!r}; give thresholds as a table of level = value"
+                )
+            converted["thresholds"] = {
+                level: round(value * (factor or 1), 6)
+                for level, value in THRESHOLD_SETS[named].items()
+            }
+        offset = {"log_offset": factor} if is_count and factor else {}
+        return offset | dict(given) | converted
 
     @field_validator("thresholds", mode="before")
     @classmethod

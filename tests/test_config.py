@@ -19,6 +19,8 @@ def test_a_file_saved_by_notepad_changes_only_what_it_names(tmp_path):
         ({"budget": {"trials": 0}}, "budget.trials"),
         ({"target": {"thresholds": "swimming"}}, "drinking or recreation"),
         ({"target": {"column": "chlorophyll"}}, "needs its unit and thresholds"),
+        ({"target": {"unit": "thousand cells/mL"}}, "cannot be converted"),
+        ({"target": {"column": "chl", "unit": "ug/L", "thresholds": "drinking"}}, "cannot be"),
         ("absent.toml", "absent.toml: cannot read"),
     ],
 )
@@ -33,3 +35,18 @@ def test_a_later_file_keeps_the_rest_of_a_station_and_replaces_the_thresholds():
     settings = Settings().updated(first).updated(later)
     assert (settings.stations["L1"].name, settings.stations["L1"].order) == ("North", 2)
     assert settings.target.thresholds == {"b": 2}
+
+
+@pytest.mark.parametrize(
+    ("target", "first", "offset"),
+    [
+        ({"unit": "cells/L"}, 1_000_000, 1000),
+        ({"unit": "cells/µL", "thresholds": "recreation"}, 20, 0.001),
+        ({"unit": "cells/L", "thresholds": {"own": 5}, "log_offset": 2}, 5, 2),
+        ({"unit": "세포/mL"}, 1000, 1),
+    ],
+)
+def test_only_what_is_built_in_is_converted_to_the_targets_unit(target, first, offset):
+    settings = Settings().updated({"target": target})
+    assert (settings.target.first_threshold, settings.target.log_offset) == (first, offset)
+    assert Settings.model_validate_json(settings.model_dump_json()) == settings

@@ -9,8 +9,8 @@ from hab_ray.data.grids import Column, Grid
 from hab_ray.data.headers import Header
 from hab_ray.data.notes import Note
 from hab_ray.data.table import Table
-from hab_ray.data.units import is_unit, plain, stated_unit
 from hab_ray.errors import DataError
+from hab_ray.units import is_unit, plain, stated_unit
 
 # Repeats of one sample do not differ by a factor of two on average.
 UNLIKE = np.log(2)

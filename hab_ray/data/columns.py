@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hab_ray.config import Settings, Target
-from hab_ray.data.units import concentration_factor, is_unit, plain, stated_unit, without_brackets
 from hab_ray.errors import SettingsError
+from hab_ray.units import concentration_factor, is_unit, plain, stated_unit, without_brackets
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from hab_ray.config import Target
 from hab_ray.data.columns import VARIABLES, Variable
 from hab_ray.data.grids import Column
 from hab_ray.data.record import from_log
-from hab_ray.data.units import is_unit, plain, stated_unit
 from hab_ray.errors import DataError
+from hab_ray.units import is_unit, plain, stated_unit
 
 _PLACEHOLDERS = np.array([8888888, 88888888, 888888888, 9999999, 99999999, 999999999])
 _ANY_TARGET = Variable("", "", 0, 1e15)

@@ -9,9 +9,9 @@ import pandas as pd
 from hab_ray.config import Target
 from hab_ray.data.panel import daily_values, weekly_panel
 from hab_ray.data.record import Record, from_log
-from hab_ray.data.units import concentration_factor
 from hab_ray.errors import DataError
 from hab_ray.features import causal
+from hab_ray.units import concentration_factor
 
 # A reading older than this says nothing about the water now.
 READING_WEEKS = 4

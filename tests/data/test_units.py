@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from hab_ray.config import Settings
 from hab_ray.data.summary import check
-from hab_ray.data.units import concentration_factor
 from hab_ray.errors import DataError
 from hab_ray.serving.samples import record_from_json
+from hab_ray.units import concentration_factor
 from tests.data.tables import DAYS, counts, read, reasons
 
 
