@@ -206,9 +206,10 @@ def _scorable(forecasts: pd.DataFrame, settings: Settings) -> pd.DataFrame:
             "settings, so give them as config=; to change the thresholds, backtest again."
         )
     days = dict.fromkeys(("origin", "week", "last_sample"), "datetime64[us]")
-    texts = dict.fromkeys(("station", "name", "name_ko", "alert_level", "lacked"), "str")
+    texts = dict.fromkeys(("station", "name", "name_ko", "alert_level"), "str")
     types = {name: kind for name, kind in (days | texts).items() if name in forecasts}
-    return forecasts.astype(types).fillna({"lacked": ""})
+    lacked = forecasts["lacked"].astype("str").fillna("") if "lacked" in forecasts else ""
+    return forecasts.astype(types).assign(lacked=lacked)
 
 
 def _settings_of(forecasts: pd.DataFrame, config: Config) -> Settings:

@@ -60,7 +60,8 @@ def _final(scores: pd.DataFrame) -> Table:
         shown.add_row(name, *map(_number, scores[column]))
     shown.caption = (
         "Onset precision: how well the chances rank rises past the first threshold; 1 is best. "
-        f"{NOT_ASSESSABLE}: not assessable, as nothing varied or reached it. "
+        f"{NOT_ASSESSABLE}: not assessable, as nothing varied or reached it, or no earlier year "
+        "was given. "
         f"An interval needs origins in {FEWEST_BLOCKS} spans of {BLOCK_WEEKS} weeks."
     )
     return shown

@@ -1,6 +1,7 @@
 """Scores of a table of forecasts with outcomes. Losses are summed before any ratio is taken."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,13 @@ BLOCK_WEEKS = 8
 FEWEST_BLOCKS = 3
 RESAMPLES = 1000
 INTERVAL = (0.05, 0.95)
+# Persistence stands in where no earlier year has the week. Past this share it is no other baseline.
+MOST_STOOD_IN = 0.2
 # A saved table holds ten digits.
 SLACK = 1e-9
+
+# Each column of some cases.
+Cases = dict[str, np.ndarray]
 
 
 def cases_of(table: pd.DataFrame, target: Target) -> pd.DataFrame:
@@ -32,13 +38,13 @@ def cases_of(table: pd.DataFrame, target: Target) -> pd.DataFrame:
 def compare(table: pd.DataFrame, target: Target) -> pd.DataFrame:
     """RMSE, MAE and R² of each family, ensemble and baseline, by horizon."""
     rows = []
-    for horizon, cases in cases_of(table, target).groupby("horizon"):
-        variance = cases["observed"].var(ddof=0)
+    for (horizon,), cases in sorted(_slices(table, target, ["horizon"]).items()):
+        variance = cases["observed"].var()
         for name in (*COMPARED, "final"):
-            error = (cases[f"mean_{name}"] - cases["observed"]).to_numpy()
+            error = _errors(cases, name)
             squared = np.mean(error**2)
             r2 = 1 - squared / variance if variance > 1e-12 else np.nan
-            rows.append((name, horizon, len(cases), np.sqrt(squared), np.abs(error).mean(), r2))
+            rows.append((name, horizon, len(error), np.sqrt(squared), np.abs(error).mean(), r2))
     return pd.DataFrame(rows, columns=["forecast", "horizon", "n", "rmse", "mae", "r2"])
 
 
@@ -48,15 +54,10 @@ def skill(table: pd.DataFrame, target: Target, by: Sequence[str] = ("horizon",))
     `gain_<baseline>` is the share of the baseline's RMSE that the forecast saves, with a 90%
     block-bootstrap interval in `_low` and `_high`.
     """
-    cases = cases_of(table, target)
-    columns = {name: cases[name].to_numpy() for name in cases.columns}
-    groups = cases.groupby(list(by), sort=False).indices if by else {(): np.arange(len(cases))}
-    rows = []
-    for key, chosen in groups.items():
-        if len(chosen):
-            part = {name: values[chosen] for name, values in columns.items()}
-            named = dict(zip(by, key if isinstance(key, tuple) else (key,), strict=True))
-            rows.append(named | _accuracy(part) | _probability(part, target))
+    rows = [
+        dict(zip(by, key, strict=True)) | _accuracy(cases) | _probability(cases, target)
+        for key, cases in _slices(table, target, by).items()
+    ]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*by, "n", "rmse", "verdict"])
 
 
@@ -80,26 +81,60 @@ def reached(observed: np.ndarray, threshold: float, target: Target) -> np.ndarra
     return observed + SLACK >= to_log(threshold, target)
 
 
-def _accuracy(cases: dict[str, np.ndarray]) -> dict[str, float | str]:
+def _slices(table: pd.DataFrame, target: Target, by: Sequence[str]) -> dict[tuple[Any, ...], Cases]:
+    cases = cases_of(table, target)
+    columns = {name: cases[name].to_numpy() for name in cases.columns}
+    same = cases["mean_seasonal"] == cases["mean_persistence"]
+    columns["stood_in"] = (same & cases["lacked"].str.contains("earlier_years")).to_numpy()
+    groups = cases.groupby(list(by), sort=False).indices if by else {(): np.arange(len(cases))}
+    return {
+        key if isinstance(key, tuple) else (key,): {n: v[chosen] for n, v in columns.items()}
+        for key, chosen in groups.items()
+        if len(chosen)
+    }
+
+
+def _accuracy(cases: Cases) -> dict[str, float | str]:
     observed, error = cases["observed"], cases["mean"] - cases["observed"]
     weeks = (cases["origin"] - cases["origin"].min()) // np.timedelta64(7, "D")
-    blocks, block = np.unique(weeks // BLOCK_WEEKS, return_inverse=True)
-    drawn = np.random.default_rng(0).integers(len(blocks), size=(RESAMPLES, len(blocks)))
+    block = np.unique(weeks // BLOCK_WEEKS, return_inverse=True)[1]
     own = np.bincount(block, error**2)
     scores = {"n": len(error), "rmse": np.sqrt(np.mean(error**2)), "mae": np.abs(error).mean()}
     for name in BASELINES:
-        theirs = np.bincount(block, (cases[f"mean_{name}"] - observed) ** 2)
+        theirs = np.bincount(block, _errors(cases, name) ** 2)
         gain = low = high = np.nan
         if np.ptp(observed) > 1e-9 and theirs.sum() > 1e-6:
             gain = 1 - np.sqrt(own.sum() / theirs.sum())
-            if len(blocks) >= FEWEST_BLOCKS:
-                ratios = own[drawn].sum(axis=1) / np.maximum(theirs[drawn].sum(axis=1), 1e-6)
-                low, high = np.quantile(1 - np.sqrt(ratios), INTERVAL)
+            if len(own) >= FEWEST_BLOCKS:
+                low, high = _gain_interval(own, theirs)
         scores[f"rmse_{name}"] = np.sqrt(theirs.sum() / len(error))
         scores |= {f"gain_{name}": gain, f"gain_{name}_low": low, f"gain_{name}_high": high}
     return scores | {
         "verdict": _verdict(scores["gain_persistence"], scores["gain_persistence_low"])
     }
+
+
+def _errors(cases: Cases, name: str) -> np.ndarray:
+    errors = cases[f"mean_{name}"] - cases["observed"]
+    absent = name == "seasonal" and cases["stood_in"].mean() > MOST_STOOD_IN
+    return np.full(len(errors), np.nan) if absent else errors
+
+
+def _gain_interval(own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """From each block's squared errors."""
+    from scipy.special import ndtri, stdtrit
+
+    count = len(own)
+    drawn = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    ratios = np.log((own[drawn].sum(axis=1) + 1e-6) / (theirs[drawn].sum(axis=1) + 1e-6))
+    ratio = np.log((own.sum() + 1e-6) / (theirs.sum() + 1e-6))
+    # A bootstrap of few blocks is too sure, so it is widened as Student's t widens a normal.
+    # Blocks with little error, such as a winter's, hardly count among them.
+    sizes = own / max(own.sum(), 1e-9) + theirs / theirs.sum()
+    degrees = max(sizes.sum() ** 2 / (sizes**2).sum() - 1, 1)
+    widening = stdtrit(degrees, INTERVAL[1]) / ndtri(INTERVAL[1]) * np.sqrt(1 + 1 / degrees)
+    limits = ratio + widening * (np.quantile(ratios, INTERVAL) - ratio)
+    return 1 - np.exp(limits[::-1] / 2)
 
 
 def _verdict(gain: float, low: float) -> str:
@@ -110,7 +145,7 @@ def _verdict(gain: float, low: float) -> str:
     return "beats persistence" if low > 0 else "may beat persistence"
 
 
-def _probability(cases: dict[str, np.ndarray], target: Target) -> dict[str, float]:
+def _probability(cases: Cases, target: Target) -> dict[str, float]:
     observed = cases["observed"]
     quantiles = np.column_stack([cases[name] for name in QUANTILE_COLUMNS])
     inside = (cases["q10"] <= observed + SLACK) & (observed - SLACK <= cases["q90"])

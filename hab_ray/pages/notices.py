@@ -56,6 +56,8 @@ def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
         found.append(say("report.stepped", stations=names, day=full_day(first)))
     lacked = table["lacked"].str.split().explode().value_counts() / len(table)
     for name, share in lacked[lacked >= OFTEN].items():
-        if name not in TEXTS:
+        if name == "earlier_years":
+            found.append(say("report.earlier_years", share=f"{share:.0%}"))
+        elif name not in TEXTS:
             found.append(say("report.lacked", name=variable_name(name), share=f"{share:.0%}"))
     return found

@@ -125,3 +125,27 @@ def test_a_saved_backtest_of_numbered_stations_scores_the_same(river_model, rive
     persistence = hab_ray.onsets(saved, config=config).set_index("forecast").loc["persistence"]
     assert persistence["caught"] == persistence["onsets"] > 0
     assert "<html" in hab_ray.report(river_model, saved, config=config)
+
+
+@pytest.mark.parametrize("weeks", [24, 52])
+def test_the_interval_holds_the_true_gain_nine_times_in_ten(table, weeks):
+    one = table.query("horizon == 1 and count_age_weeks == 0").dropna(subset="observed")
+    origins = pd.date_range("2023-01-02", periods=weeks, freq="7D")
+    trials = one.iloc[np.tile(np.arange(weeks), 300)].assign(
+        origin=np.tile(origins, 300), station=np.repeat(np.arange(300), weeks)
+    )
+    # Two forecasts that are equally good, so the true gain is none.
+    own, theirs = np.random.default_rng(0).normal(trials["observed"], size=(2, len(trials)))
+    scores = skill(trials.assign(mean=own, mean_persistence=theirs), Target(), ["station"])
+    held = (scores["gain_persistence_low"] < 0) & (scores["gain_persistence_high"] > 0)
+    assert 0.85 < held.mean() < 0.95
+
+
+def test_with_no_earlier_year_the_seasonal_average_is_not_assessable(river_model, river_frames):
+    samples = river_frames[0].query("'2023-01-01' <= date < '2023-12-01'")
+    table = hab_ray.backtest(river_model, samples, "2023-01-01")
+    scores = hab_ray.score(table).set_index("forecast")
+    assert scores.loc["seasonal", "rmse"].isna().all()
+    assert scores.loc["final", "gain_seasonal"].isna().all()
+    assert scores.loc["final", "gain_persistence"].notna().any()
+    assert "Persistence stood in" in hab_ray.report(river_model, table)
