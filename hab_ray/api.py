@@ -26,7 +26,8 @@ from hab_ray.evaluation.backtest import replay
 from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.evaluation.scores import all_scores
 from hab_ray.forecasting.outlook import Outlook
-from hab_ray.reproduction import TEXT_FILES, published
+from hab_ray.reproduction import published
+from hab_ray.reproduction.folder import refuse_replacing
 from hab_ray.training.run_folder import TABLES_AND_PAGES
 
 if TYPE_CHECKING:
@@ -175,7 +176,7 @@ def reproduce(
     from hab_ray.reproduction.experiment import run_experiment
 
     settings = Settings().updated(config, preset="paper")
-    refuse_bad_folder(out, TEXT_FILES, as_list(data))
+    refuse_replacing(out, as_list(data), overwrite)
     record, years = read_record(data, settings), (first_year, test_year)
     return run_experiment(record, settings, str(out), station, years, overwrite, progress)
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -5,10 +6,12 @@ import pandas as pd
 import pytest
 
 import hab_ray
+from hab_ray.reproduction.folder import refuse_replacing
 
 
 def test_reproduce_writes_the_papers_tables_and_figures_for_another_lake(tmp_path):
     samples = hab_ray.simulate(stations=1, years=6)[0].assign(nitrogen=lambda s: 2 + s.index % 3)
+    samples = samples.assign(ph=samples["ph"].where(samples["date"] < "2021"))
     samples.drop(columns="phosphorus", errors="ignore").to_csv(tmp_path / "lake.csv", index=False)
     (tmp_path / "tiny.toml").write_text("[budget]\ntrials = 2\nseeds = 2\nfolds = 1\neffort = 0.01")
     command = "reproduce lake.csv --out paper --first-year 2019 --test-year 2023 --config tiny.toml"
@@ -18,11 +21,9 @@ def test_reproduce_writes_the_papers_tables_and_figures_for_another_lake(tmp_pat
         text=True,
     )
     assert "(simulated), one week ahead: 2019-2022 against 2023" in printed
-    used, absent = (
-        line for line in printed.splitlines() if line.startswith(("Inputs", "The paper"))
-    )
-    assert "nitrogen" in used
-    assert "phosphorus" in absent
+    assert re.search("Inputs: .*nitrogen", printed)
+    assert re.search("has none: .*phosphorus", printed)
+    assert "too sparse or never vary: pH." in printed
 
     out = tmp_path / "paper"
     results = pd.read_csv(out / "results.csv").set_index("model")
@@ -34,6 +35,7 @@ def test_reproduce_writes_the_papers_tables_and_figures_for_another_lake(tmp_pat
     assert pd.read_csv(out / "best_parameters.csv")["model"].nunique() == 4
     for figure in ("correlation.png", "forecasts.png"):
         assert (out / figure).read_bytes().startswith(b"\x89PNG")
+    refuse_replacing(out, [], overwrite=False)
 
 
 def test_years_that_the_record_lacks_are_refused(river, tmp_path):
@@ -54,3 +56,24 @@ def test_the_papers_weir_is_the_default_under_any_name(tmp_path):
     samples = pd.DataFrame({"station": ["2007A25", "2020A32"], "date": "2021-06-07", "cells": 5})
     with pytest.raises(hab_ray.DataError, match="so Lowest needs counts"):
         hab_ray.reproduce(samples, tmp_path, config={"stations": {"2020A32": {"name": "Lowest"}}})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "overwrite", "message"),
+    [
+        ("notes.txt", "Ring the laboratory.", False, "not from an earlier experiment"),
+        ("forecasts.png", "a chart", False, "not from an earlier experiment"),
+        ("forecasts.csv", "issued,station,origin,horizon", True, "forecast log"),
+    ],
+)
+def test_a_users_file_in_the_folder_is_kept(river, tmp_path, name, text, overwrite, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(hab_ray.StorageError, match=message):
+        hab_ray.reproduce(river, tmp_path, overwrite=overwrite)
+    assert [file.read_text() for file in tmp_path.iterdir()] == [text]
+
+
+def test_the_model_in_use_is_never_replaced_by_an_experiments(river_model, river, tmp_path):
+    hab_ray.save_model(river_model, tmp_path / "run" / "model.hab")
+    with pytest.raises(hab_ray.StorageError, match="no experiment's"):
+        hab_ray.reproduce(river, tmp_path, overwrite=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hab_ray.cli.options import ConfigFile, Files
-from hab_ray.reproduction import TEXT_FILES, published
+from hab_ray.reproduction import published
 
 
 def demo(
@@ -50,11 +50,11 @@ def reproduce(
     from hab_ray.cli.check import report_set_aside
     from hab_ray.config import Settings
     from hab_ray.data.notes import printable
-    from hab_ray.data.own_results import refuse_bad_folder
     from hab_ray.data.reading import read_record
+    from hab_ray.reproduction.folder import refuse_replacing
 
     settings = Settings().updated(config, preset="paper")
-    refuse_bad_folder(out, TEXT_FILES, files)
+    refuse_replacing(out, files, overwrite)
     record = read_record(files, settings)
     report_set_aside(record)
 

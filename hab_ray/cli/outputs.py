@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hab_ray import storage
-from hab_ray.errors import SettingsError, StorageError
-
-# How our own log begins.
-OWN_LOG = b"issued,station,origin,"
+from hab_ray.errors import SettingsError
 
 
 @dataclass(frozen=True)
@@ -18,7 +15,7 @@ class Output:
 
 
 def refuse_bad_outputs(outputs: Sequence[Output], inputs: Sequence[str | None]) -> None:
-    from hab_ray.data.own_results import refuse_replacing_data
+    from hab_ray.data.own_results import refuse_replacing_data, refuse_replacing_log
 
     taken: dict[object, str] = {}
     for output in outputs:
@@ -35,7 +32,6 @@ def refuse_bad_outputs(outputs: Sequence[Output], inputs: Sequence[str | None]) 
             raise SettingsError(f"{other} and {option} are the same file, {file}")
         if not (path.is_file() if path else storage.exists(file)):
             continue
-        content = storage.read_bytes(file)
-        if option != "--log" and OWN_LOG in content[:40]:
-            raise StorageError(f"{file}: this is a forecast log, so choose another name")
+        if option != "--log":
+            refuse_replacing_log(file)
         refuse_replacing_data(file, inputs)

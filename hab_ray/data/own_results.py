@@ -10,7 +10,8 @@ from hab_ray.data.formats import file_grids
 from hab_ray.data.grids import Grid
 from hab_ray.errors import DataError, StorageError
 
-# How our own page and JSON begin.
+# How our own log, page and JSON begin.
+_OWN_LOG = b"issued,station,origin,"
 _OWN_PAGE = b'<meta name="generator" content="hab-ray">'
 _OWN_JSON = b'{\n  "model": {\n    "id": '
 _OWN_SHEETS = FORECAST_SHEET, NOTICES_SHEET, LEGEND_SHEET = "Forecast", "Notices", "Columns"
@@ -44,10 +45,17 @@ def _is_own_table(grid: Grid) -> bool:
 def refuse_bad_folder(
     out: storage.Location, names: Iterable[str], inputs: Sequence[object]
 ) -> None:
-    """Raise before any work if files of these names in `out` would vanish, or replace data."""
+    """Raise before any work if files of these names in `out` would vanish, or replace what is kept."""
     storage.refuse_vanishing(out)
     for name in names:
-        refuse_replacing_data(storage.join(out, name), inputs)
+        if storage.exists(file := storage.join(out, name)):
+            refuse_replacing_log(file)
+            refuse_replacing_data(file, inputs)
+
+
+def refuse_replacing_log(file: str) -> None:
+    if _OWN_LOG in storage.read_bytes(file)[:40]:
+        raise StorageError(f"{file}: this is a forecast log, so choose another name")
 
 
 def refuse_replacing_data(file: str, inputs: Sequence[object]) -> None:

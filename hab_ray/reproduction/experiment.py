@@ -19,8 +19,9 @@ from hab_ray.evaluation.backtest import replay
 from hab_ray.evaluation.scores import compare
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.features.inputs import variable_of
-from hab_ray.reproduction import TABLES, published
+from hab_ray.reproduction import published
 from hab_ray.reproduction.figures import correlation_figure, forecast_figure
+from hab_ray.reproduction.folder import DEPARTURES_HEADING, FIGURES, NOTES, RUN, TABLES
 from hab_ray.training.pipeline import carry_out
 from hab_ray.training.plan import make_plan
 
@@ -59,7 +60,7 @@ def run_experiment(
         plan = make_plan(known, settings, inputs)
     except DataError as error:
         raise DataError(f"In the training years, {first_year}-{test_year - 1}: {error}") from None
-    model = carry_out(plan, storage.join(out, "run"), overwrite, progress)
+    model = carry_out(plan, storage.join(out, RUN), overwrite, progress)
 
     table = replay(model, record, settings, test_start).query("horizon == 1")
     table = table[table["week"].dt.year == test_year]
@@ -75,10 +76,14 @@ def run_experiment(
         forecasts=forecasts.reset_index(drop=True),
         notes=(headline, *_notes(model, inputs)),
     )
-    files = {f"{name}.csv": csv_bytes(getattr(result, name)) for name in TABLES}
-    files["correlation.png"] = correlation_figure(result.correlation.set_index("variable"), title)
-    files["forecasts.png"] = forecast_figure(forecasts, LABELS, settings.target, headline)
-    files["notes.txt"] = "\n".join([*result.notes, ""]).encode()
+    figures = (
+        correlation_figure(result.correlation.set_index("variable"), title),
+        forecast_figure(forecasts, LABELS, settings.target, headline),
+    )
+    # The notes come first, so that a run which is cut short still knows its files.
+    files = {NOTES: "\n".join([*result.notes, ""]).encode()}
+    files |= {f"{name}.csv": csv_bytes(getattr(result, name)) for name in TABLES}
+    files |= zip(FIGURES, figures, strict=True)
     for name, content in files.items():
         storage.write_bytes(storage.join(out, name), content)
     return result
@@ -134,15 +139,20 @@ def _correlation(inputs: Inputs) -> pd.DataFrame:
 
 def _notes(model: Model, inputs: Inputs) -> list[str]:
     used = model.manifest.groups[0].variables
-    absent = [label(v)[0] for v in map(variable_of, inputs.channels) if v and v not in used]
+    unused: dict[str, list[str]] = {}
+    for channel, variable in enumerate(map(variable_of, inputs.channels)):
+        if variable and variable not in used:
+            absent = np.isnan(inputs.window[..., channel]).all()
+            why = "this record has none" if absent else "here they are too sparse or never vary"
+            unused.setdefault(why, []).append(label(variable)[0])
     return [
         f"Inputs: {', '.join(['the count', 'month', *(label(name)[0] for name in used)])}.",
         *(
-            [f"The paper also uses these; this record has none: {', '.join(absent)}."]
-            * bool(absent)
+            f"The paper also uses these; {why}: {', '.join(names)}."
+            for why, names in unused.items()
         ),
         f"The published figures are for {published.STATION} in {published.TEST_YEAR}.",
         f"The search and the fits took {sum(model.manifest.stage_seconds.values()):.0f} s.",
-        "Departures from the paper:",
+        DEPARTURES_HEADING,
         *(f"- {departure}" for departure in published.DEPARTURES),
     ]
