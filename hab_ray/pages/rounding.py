@@ -29,12 +29,15 @@ def amount(value: float, target: Target) -> str:
 
 
 def chance(share: float) -> str:
-    """To the nearest 5%, and never impossible or certain."""
+    """To the nearest 5%, but never impossible or certain, nor even if it leans either way."""
     share = round(share, 6)
     if share < 0.05:
         return "<5%"
     # Halves go to the even step, so that a chance and its complement still add up to 100%.
-    return ">95%" if share > 0.95 else f"{5 * round(round(20 * share, 4))}%"
+    percent = 5 * round(round(20 * share, 4))
+    if percent == 50 and share != 0.5:
+        percent = 45 if share < 0.5 else 55
+    return ">95%" if share > 0.95 else f"{percent}%"
 
 
 def gain(share: float, blank: str = NOT_ASSESSABLE) -> str:
