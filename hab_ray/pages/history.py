@@ -121,8 +121,9 @@ def tallies(table: pd.DataFrame, target: Target) -> list[Tally]:
 
 
 def source(recent: pd.DataFrame) -> Text:
-    """Whether these forecasts were really issued, or are a replay."""
-    logged = recent["issued"].notna() if "issued" in recent else pd.Series([False])
+    """Whether these forecasts were issued before their weeks were over, or are a replay."""
+    issued = recent["issued"] if "issued" in recent else pd.NaT
+    logged = recent["week"] + timedelta(days=7) > issued
     return say(f"record.{'logged' if logged.all() else 'mixed' if logged.any() else 'replayed'}")
 
 

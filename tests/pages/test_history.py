@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,16 @@ def test_a_logged_forecast_stands_before_a_replayed_one(outlook, past):
     changes = history.changes(recent, station_outlooks(outlook, TODAY))
     assert {change.outcomes[-1] for change in changes if not change.now.stale} == {"below"}
     assert "(outbreak" in history.change_sentences(changes)[0].en
-    assert "where the log has them" in history.source(recent).en
+    assert "where the log had them" in history.source(recent).en
+
+
+def test_forecasts_logged_after_their_weeks_are_not_called_issued(outlook, past):
+    on_time, late = (
+        history.source(history.recent_forecasts(past.assign(issued=day), outlook)).en
+        for day in (past["origin"], past["week"].max() + timedelta(days=7))
+    )
+    assert on_time.startswith("As they were issued")
+    assert late.startswith("Replayed")
 
 
 def test_a_log_of_other_stations_or_of_later_weeks_is_no_history(outlook, past):
