@@ -167,4 +167,7 @@ def _phrase(topic: str, effect: float, inputs: Inputs, row: int, step: int) -> s
     for size, least, up, down in facts.get(topic, []):
         if size * np.sign(effect) > least:
             return f"{topic}_{up if effect > 0 else down}"
+    # The seasonal pull is a remainder, and the calendar does not explain one that runs against it.
+    if topic == "season" and abs(facts[topic][0][0]) > NOTABLE:
+        return "season_conditions"
     return topic

@@ -156,3 +156,13 @@ def test_a_code_whose_case_has_changed_is_still_the_trained_station(river_model,
     whole, changed = (hab_ray.forecast(river_model, [table, rain]) for table in (samples, lower))
     pd.testing.assert_frame_equal(changed.drop(columns="station"), whole.drop(columns="station"))
     assert said(changed) == said(whole)
+
+
+def test_the_time_of_year_is_not_named_for_a_move_against_the_season(river_model, river):
+    against = set()
+    for day in pd.date_range("2023-04-02", periods=12, freq="21D"):
+        outlook = Outlook.make(river_model, river, river_model.settings(), day, drivers=True)
+        rows = outlook.drivers.query("topic == 'season'").merge(outlook.table)
+        usual = (rows["mean_seasonal"] - rows["mean_persistence"]) * np.sign(rows["effect"])
+        against |= set(rows["phrase"][usual < -0.16])
+    assert against == {"season_conditions"}
