@@ -25,6 +25,7 @@ from hab_ray.errors import DataError
 from hab_ray.evaluation.backtest import replay
 from hab_ray.evaluation.onsets import onset_scores
 from hab_ray.evaluation.scores import all_scores
+from hab_ray.exports.table import labelled
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.reproduction import published
 from hab_ray.reproduction.folder import refuse_replacing
@@ -82,6 +83,7 @@ def forecast(
     """
     outlook = _outlook(_opened(model), data, as_of, config, drivers)
     table = outlook.shown(members)
+    table = labelled(table, outlook.manifest, outlook.record, outlook.settings.target)
     table.attrs["notices"] = [notice.text for notice in outlook.notices(date.today())]
     return table
 
@@ -92,9 +94,9 @@ def backtest(
     """The forecast from every week since `start`, beside members, baselines and what happened."""
     model = _opened(model)
     settings = model.settings(config)
-    table = replay(
-        model, read_record(data, settings), settings, pd.Timestamp(parse_day(start, "start"))
-    )
+    record = read_record(data, settings)
+    table = replay(model, record, settings, pd.Timestamp(parse_day(start, "start")))
+    table = labelled(table, model.manifest, record, settings.target)
     table.attrs["settings"] = settings.model_dump(mode="json")
     return table
 
@@ -137,7 +139,10 @@ def report(
 
     model = _opened(model)
     if forecasts is None:
+        model.settings(config)  # A bad one is refused, though the held-out scores are fixed.
         return training_report(model, None, model.settings())
+    if forecasts.empty:
+        raise DataError("This backtest's table has no row to report on.")
     settings = model.settings(_settings_of(forecasts, config))
     return training_report(model, _scorable(forecasts, settings), settings)
 

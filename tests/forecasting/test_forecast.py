@@ -166,3 +166,12 @@ def test_the_time_of_year_is_not_named_for_a_move_against_the_season(river_model
         usual = (rows["mean_seasonal"] - rows["mean_persistence"]) * np.sign(rows["effect"])
         against |= set(rows["phrase"][usual < -0.16])
     assert against == {"season_conditions"}
+
+
+def test_pythons_tables_say_that_they_are_simulated_and_name_their_model(river_model, river):
+    replayed = hab_ray.backtest(river_model, river, "2024-06-01")
+    for table in (hab_ray.forecast(river_model, river), replayed):
+        labels = table[["simulated", "model", "unit"]].drop_duplicates().to_numpy().tolist()
+        assert labels == [[True, river_model.manifest.id, "cells/mL"]]
+    with pytest.raises(hab_ray.DataError, match="no row"):
+        hab_ray.report(river_model, replayed[:0])
