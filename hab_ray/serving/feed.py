@@ -10,6 +10,7 @@ import pandas as pd
 
 from hab_ray import storage
 from hab_ray.config import Settings
+from hab_ray.data.notes import describe
 from hab_ray.data.reading import read_record
 from hab_ray.data.record import Record
 from hab_ray.data.sources import TABLE_ENDINGS, Source
@@ -34,6 +35,10 @@ class Snapshot:
     # The text files whose last line was ended.
     ended: frozenset[str]
     read_at: datetime
+    # The files and columns that were passed over from the start, each as a column and a reason.
+    always_unread: frozenset[tuple[str, str]]
+    # Those that have been passed over since, in words for callers.
+    newly_unread: str
 
 
 class Watch:
@@ -94,7 +99,12 @@ def read_snapshot(
                 "if it is whole, end its last line with a line break"
             )
         _refuse_loss(last_good.record, record)
-    return Snapshot(record, stamps, ended, datetime.now(UTC).replace(microsecond=0))
+    unread = record.set_aside[record.set_aside["date"].isna() & (record.set_aside["value"] == "")]
+    causes = list(zip(unread["column"], unread["reason"], strict=True))
+    always = last_good.always_unread if last_good else frozenset(causes)
+    new = "; ".join(describe(unread.loc[[cause not in always for cause in causes]]))
+    read_at = datetime.now(UTC).replace(microsecond=0)
+    return Snapshot(record, stamps, ended, read_at, always, without_folders(new, sources))
 
 
 def without_folders(message: str, sources: Sequence[Source]) -> str:

@@ -88,7 +88,7 @@ class Forecaster:
 
         async def work() -> bytes:
             outlook = await self._explained(edition) if drivers else edition.outlook
-            remarks = writing.record_kept(edition.snapshot, fault)
+            remarks = writing.about_files(edition.snapshot, fault)
             return await self._quick(writing.as_json, outlook, remarks, members, station)
 
         return await self._todays_replies().once((station, members, drivers), work)
@@ -99,7 +99,7 @@ class Forecaster:
         async def work() -> bytes:
             outlook = await self._explained(edition)
             past = await edition.memo.once("past", lambda: self._replayed(edition))
-            remarks = writing.record_kept(edition.snapshot, fault)
+            remarks = writing.about_files(edition.snapshot, fault)
             return await self._slow(writing.as_page, outlook, remarks, past, self.model)
 
         return await self._todays_replies().once("bulletin", work)
@@ -136,7 +136,7 @@ class Forecaster:
                 # The server's own lost counts are told as in a GET, without its files' names.
                 lost = pd.concat([edition.lost, question.record.set_aside], ignore_index=True)
                 outlook = replace(outlook, record=replace(question.record, set_aside=lost))
-            remarks = writing.record_kept(snapshot, None if alone else fault)
+            remarks = [] if alone else writing.about_files(snapshot, fault)
             return writing.as_json(outlook, remarks + writing.set_aside(question.record), members)
 
         async with asyncio.timeout(REQUEST_SECONDS):

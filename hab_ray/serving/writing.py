@@ -25,12 +25,16 @@ class _Remarked(Outlook):
         return [*self.remarks, *super().notices(today)]
 
 
-def record_kept(snapshot: Snapshot, fault: str | None) -> list[Notice]:
-    text = (
+def about_files(snapshot: Snapshot, fault: str | None) -> list[Notice]:
+    kept = (
         "The server's files cannot be used as they stand, so this is from the last good record, "
         f"read at {snapshot.read_at:%Y-%m-%d %H:%M} UTC: {fault}"
     )
-    return [Notice("record_kept", text)] if fault else []
+    unread = f"Some of the server's new data was not read: {snapshot.newly_unread}"
+    return [
+        *[Notice("record_kept", kept)] * bool(fault),
+        *[Notice("data_unread", unread)] * bool(snapshot.newly_unread),
+    ]
 
 
 def set_aside(record: Record) -> list[Notice]:

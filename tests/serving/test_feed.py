@@ -107,3 +107,18 @@ def test_a_replica_that_starts_late_reads_the_files_or_else_keeps_its_releases_r
     storage.write_bytes(f"{folder}/samples.csv", b"nonsense")
     with ingress(river_model, None, release=release) as api:
         assert kept(api.get("/v1/forecast").json())
+
+
+@pytest.mark.parametrize("folder", ["path"], indirect=True)
+@pytest.mark.parametrize("header", ["station,taken,cells,ph", "station,date,tally,ph"])
+def test_a_new_file_whose_counts_are_not_read_is_told_until_it_is_mended(api, folder, header):
+    def unread(document):
+        return "".join(n["text"] for n in document["notices"] if n["kind"] == "data_unread")
+
+    row = f"\nSIM-A2,{NEXT_MONDAY},5000,8\n"
+    storage.write_bytes(f"{folder}/week.csv", (header + row).encode())
+    said = unread(forecast_once(api, unread))
+    assert "week.csv" in said
+    assert folder not in said
+    storage.write_bytes(f"{folder}/week.csv", f"station,date,cells,ph{row}".encode())
+    assert not unread(forecast_once(api, lambda document: document["origin"] == NEXT_MONDAY))
