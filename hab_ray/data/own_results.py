@@ -45,7 +45,7 @@ def _is_own_table(grid: Grid) -> bool:
 def refuse_bad_folder(
     out: storage.Location, names: Iterable[str], inputs: Sequence[object]
 ) -> None:
-    """Raise before any work if files of these names in `out` would vanish, or replace what is kept."""
+    """Raise before any work if these files in `out` would vanish, or replace data or a log."""
     storage.refuse_vanishing(out)
     for name in names:
         if storage.exists(file := storage.join(out, name)):

@@ -122,8 +122,7 @@ def tallies(table: pd.DataFrame, target: Target) -> list[Tally]:
 
 def source(recent: pd.DataFrame) -> Text:
     """Whether these forecasts were issued before their weeks were over, or are a replay."""
-    issued = recent["issued"] if "issued" in recent else pd.NaT
-    logged = recent["week"] + timedelta(days=7) > issued
+    logged = recent["week"] + timedelta(days=7) > recent.get("issued", pd.Timestamp.max)
     return say(f"record.{'logged' if logged.all() else 'mixed' if logged.any() else 'replayed'}")
 
 
