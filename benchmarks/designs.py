@@ -109,7 +109,8 @@ def losses(inputs, forecasts):
             for family in FAMILIES
         }
         part, latest = parts[now], parts[now].latest[:, None]
-        made = Combiner.fit(earlier, known, known.cases, SETTINGS)(forecasts[now], part.age)
+        learned = inputs.before(YEARS[now].start)
+        made = Combiner.fit(earlier, known, known.cases, SETTINGS, learned)(forecasts[now], part)
         means = made.means | {"persistence": latest, "seasonal": otherwise(part.usual, latest)}
         columns = {name: (mean - part.targets) ** 2 for name, mean in means.items()}
         columns["quantile"] = quantile_loss(quantiles(made.paths), part.targets)

@@ -50,7 +50,7 @@ class PlainCombiner(CombinerDeployment):
 
         async def blend(group, inputs):
             forecasts = await asyncio.gather(*(family(name, group, inputs) for name in FAMILIES))
-            return groups[group].combiner(dict(zip(FAMILIES, forecasts, strict=True)), inputs.age)
+            return groups[group].combiner(dict(zip(FAMILIES, forecasts, strict=True)), inputs)
 
         return await asyncio.gather(*(blend(*rows) for rows in batch))
 

@@ -140,7 +140,7 @@ def report(
     model = _opened(model)
     if forecasts is None:
         model.settings(config)  # A bad one is refused, though the held-out scores are fixed.
-        return training_report(model, None, model.settings())
+        return training_report(model)
     if forecasts.empty:
         raise DataError("This backtest's table has no row to report on.")
     settings = model.settings(_settings_of(forecasts, config))

@@ -8,6 +8,7 @@ import hab_ray
 from hab_ray.cli.tables import print_held_out
 from hab_ray.config import Settings
 from hab_ray.data.reading import read_record
+from hab_ray.ensemble.columns import QUANTILE_COLUMNS
 from hab_ray.pages.report import training_report
 from hab_ray.training.plan import make_plan
 from hab_ray.training.tasks import trial_loss
@@ -116,3 +117,24 @@ def test_lake_daecheong_beats_persistence_from_its_folder_of_exports(real_data, 
     assert {"rain_mm", "inflow", "outflow"} <= set(model.manifest.groups[0].variables)
     assert table["station"].nunique() == 3
     assert gain(table) > 0
+
+
+@pytest.mark.parametrize("scale", [0, 0.002], ids=["all zeros", "few cells"])
+def test_a_quiet_rivers_first_bloom_is_carried_on_and_told(scale):
+    samples = lake()
+    quiet = samples["date"] <= UNTIL
+    samples.loc[quiet, "cells"] = samples["cells"] * scale // 30 * 30
+    model, table = trained(samples)
+    high = table.query("last_count > 10_000 and count_age_weeks == 0 and horizon == 1")
+    high = high.dropna(subset="observed")
+    assert len(high) > 10
+    assert high["observed"].between(high["q10"], high["q90"]).mean() > 0.7
+    assert high["p_1000"].mean() > 0.7
+    assert (np.diff(table[QUANTILE_COLUMNS]) >= 0).all()
+
+    peak, winter = (
+        hab_ray.forecast(model, samples, as_of=day, drivers=True)
+        for day in (high["last_sample"][high["last_count"].idxmax()], "2021-01-03")
+    )
+    assert peak["drivers"].str.contains("beyond those trained on").all()
+    assert ["trained on. " in " ".join(t.attrs["notices"]) for t in (peak, winter)] == [True, False]

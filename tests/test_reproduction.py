@@ -36,6 +36,10 @@ def test_reproduce_writes_the_papers_tables_and_figures_for_another_lake(tmp_pat
     for figure in ("correlation.png", "forecasts.png"):
         assert (out / figure).read_bytes().startswith(b"\x89PNG")
     refuse_replacing(out, [], overwrite=False)
+    # Only week 1 was taught, and the later weeks must not read as an all-clear.
+    summer = hab_ray.forecast(out / "run" / "model.hab", samples, as_of="2023-08-06")
+    assert summer["verified"].tolist() == [True, False, False, False]
+    assert summer["mean"].nunique() == 1
 
 
 def test_years_that_the_record_lacks_are_refused(river, tmp_path):

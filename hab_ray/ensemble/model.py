@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from safetensors.numpy import save
 
-from hab_ray.config import HORIZONS, Config, Settings
+from hab_ray.config import CELL_UNIT, HORIZONS, THRESHOLD_SETS, Config, Settings
 from hab_ray.data.record import Station
 from hab_ray.data.stations import name_key
 from hab_ray.ensemble.combiner import Combiner
@@ -27,8 +27,9 @@ from hab_ray.models.checks import require
 from hab_ray.models.checks.tensors import read_tensors
 from hab_ray.models.drift import adapted
 from hab_ray.models.guide import Guide
+from hab_ray.units import concentration_factor
 
-FORMAT = 4
+FORMAT = 5
 MOST_GROUP_COLUMNS = 1000
 # Listing faults takes memory, and a file can hold one in every value.
 MOST_FAULTS_LISTED = 100
@@ -126,6 +127,11 @@ class Model:
     def settings(self, config: Config = None) -> Settings:
         """The settings it was trained with, under the changes that a trained model can take."""
         trained = self.manifest.settings
+        # Up to format 4, a built-in set was stored in cells/mL whatever the unit.
+        if self.manifest.format <= 4 and concentration_factor(CELL_UNIT, trained.target.unit):
+            for named, levels in THRESHOLD_SETS.items():
+                if levels == self.manifest.settings.target.thresholds:
+                    trained = trained.updated({"target": {"thresholds": named}})
         settings = trained.updated(config)
         for name in ("column", "unit", "log_offset"):
             if getattr(settings.target, name) != (was := getattr(trained.target, name)):

@@ -47,7 +47,10 @@ class Spread(BaseModel):
         """Rows by horizons by equally likely paths, in log counts and never below zero."""
         lead = np.array(HORIZONS)
         stale = (1 + np.minimum(age, STALE_WEEKS)[:, None] / lead) ** STALE_GROWTH
-        values = _values(shape, centre, self.width * stale[..., None])
+        return self.tied(_values(shape, centre, self.width * stale[..., None]))
+
+    def tied(self, values: np.ndarray) -> np.ndarray:
+        """Each week's values, in rising order, as paths."""
         return values[:, np.arange(len(HORIZONS))[:, None], self._ranks]
 
     @cached_property

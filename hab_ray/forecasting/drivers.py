@@ -68,8 +68,15 @@ def drivers_from(
         final, boosted, median = own.to_numpy().T.reshape(3, len(inputs), len(HORIZONS))
         weights = blend.booster_weights(boosters).items()
         by_column = np.asarray(sum(w * explanations[index][name] for name, w in weights))
+        by_column = by_column[:, groups[index].combiner.taught_by]
         stepped = _step_effect(groups[index], inputs)
         effects = _by_topic(by_column, boosted, stepped, inputs, downstream)
+        if experience := groups[index].combiner.experience:
+            share, latest = experience.share(inputs)[:, None], inputs.latest[:, None]
+            carried = experience.carried_on(inputs).mean(axis=-1)
+            effects = {topic: (1 - share) * effect for topic, effect in effects.items()}
+            effects["experience"] = share * (carried - latest)
+            boosted = boosted + share * (carried - boosted)
         attention = explanations[index][NETWORK][:, ::-1]
         for (row, step), rest in np.ndenumerate(final - boosted):
             moves = {topic: float(effect[row, step]) for topic, effect in effects.items()}

@@ -85,7 +85,7 @@ def answer(model: Model, question: Question) -> pd.DataFrame:
         for start in range(0, len(inputs), BLOCK_ROWS):
             rows = inputs.take(np.arange(start, min(start + BLOCK_ROWS, len(inputs))))
             forecasts = {family: model.predict(index, family, rows) for family in FAMILIES}
-            combined = group.combiner(forecasts, rows.age)
+            combined = group.combiner(forecasts, rows)
             record = _samples_at(question.record, rows_of, rows)
             tables.append(tabulate(rows, combined, group, record, question.settings.target))
     return pd.concat(tables, ignore_index=True)

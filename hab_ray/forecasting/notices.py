@@ -21,7 +21,7 @@ OLD_MODEL_DAYS = 365
 NEAR = pd.Timedelta(weeks=2)
 
 TEXTS = english("notice")
-HAPPENINGS = ("stepped_down", "stepped_up", "level_unknown", "not_weekly")
+HAPPENINGS = ("stepped_down", "stepped_up", "level_unknown", "not_weekly", "experience")
 
 
 @dataclass(frozen=True)

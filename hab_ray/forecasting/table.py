@@ -10,6 +10,7 @@ from hab_ray.data.record import Record, from_log
 from hab_ray.data.stations import name_key
 from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.ensemble.combiner import Combined
+from hab_ray.ensemble.experience import NOTABLE_SHARE
 from hab_ray.ensemble.model import StationGroup
 from hab_ray.ensemble.spread import quantiles
 from hab_ray.features import Inputs
@@ -59,7 +60,7 @@ def tabulate(
         },
         "p_alert_by": (np.maximum.accumulate(levels, axis=1) > 0).mean(axis=-1),
         "verified": np.isin([HORIZONS], group.verified),
-        "lacked": _lacked(inputs, group),
+        "lacked": _lacked(inputs, group, combined),
         # Adding 0 leaves no negative zero in a file.
         "step": inputs.step.round(2) + 0,
         **{f"mean_{name}": means[name].round(DECIMALS) for name in COMPARED},
@@ -74,18 +75,18 @@ def tabulate(
     )
 
 
-def _lacked(inputs: Inputs, group: StationGroup) -> np.ndarray:
+def _lacked(inputs: Inputs, group: StationGroup, combined: Combined) -> np.ndarray:
     """Per row, what the model learned with and this forecast went without, joined by spaces."""
     missing = {name: np.zeros(len(inputs), bool) for name in group.variables}
     for column in group.columns:
         # An anomaly also needs earlier years, whose lack is named apart.
         if (variable := variable_of(column)) in missing and not column.endswith(".anomaly"):
             missing[variable] |= np.isnan(inputs.column(column))
-    if not inputs.paper:
-        missing["earlier_years"] = np.isnan(inputs.usual).any(axis=1)
+    missing["earlier_years"] = np.isnan(inputs.usual).any(axis=1)
     if "river.level_gap" in group.columns:
         missing["neighbours"] = ~inputs.has_neighbours
     trained = set(map(name_key, group.stations))
     missing["training"] = np.array([name_key(code) not in trained for code in inputs.station])
+    missing["experience"] = combined.beyond >= NOTABLE_SHARE
     names, rows = np.array(list(missing)), np.column_stack(list(missing.values()))
     return np.array([" ".join(names[row]) for row in rows])

@@ -17,6 +17,7 @@ RESULTS = {
 
 DEPARTURES = (
     "min_child_weight runs from 1 to 11, not 250 to 350, which allows no split on 400 weeks.",
+    "In LightGBM it then has no effect, as the library's default of 20 rows a leaf is stricter.",
     "eta is not searched: beside learning_rate, both libraries ignore it.",
     "CatBoost's bagging_temperature is not searched: it cannot be used together with subsample.",
     "CatBoost's min_data_in_leaf is not searched: its default symmetric trees ignore it.",

@@ -74,5 +74,5 @@ async def combine_together(
         for number in numbers:
             own = slice(start, start := start + len(questions[number][group]))
             means = {name: mean[own] for name, mean in whole.means.items()}
-            answers[number][group] = Combined(means, whole.paths[own])
+            answers[number][group] = Combined(means, whole.paths[own], whole.beyond[own])
     return answers

@@ -88,7 +88,7 @@ class CombinerDeployment:
         groups = (await self._shelf.take(wanted)).manifest.groups
         forecasts = await _ask(self._predict, wanted, batch)
         return [
-            groups[group].combiner(by_family, inputs.age)
+            groups[group].combiner(by_family, inputs)
             for (group, inputs), by_family in zip(batch, forecasts, strict=True)
         ]
 

@@ -97,15 +97,16 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
         guide=encode_guide(guide_for(known)),
         caution=CAUTION,
         step_chance=STEP_CHANCE,
-        combiner=Combiner.fit(forecasts, later, checkable(later), settings),
+        combiner=Combiner.fit(forecasts, later, checkable(later), settings, group.inputs),
     )
 
     # The held-out period is scored by a combiner that has seen none of its outcomes.
     folds_only = later.only_targets(later.target_weeks < group.held_out.start)
-    blind = Combiner.fit(forecasts, folds_only, checkable(folds_only), settings)
+    earlier = group.inputs.before(group.held_out.start)
+    blind = Combiner.fit(forecasts, folds_only, checkable(folds_only), settings, earlier)
     held = group.held_out.rows(later)
-    combined = blind({name: values[held] for name, values in forecasts.items()}, later.age[held])
     followed = replace(later.take(held), step=_of(fits, NETWORK, "held_out")[0].arrays["step"])
+    combined = blind({name: values[held] for name, values in forecasts.items()}, followed)
     table = tabulate(followed, combined, card, plan.record, settings.target)
     importance, attention = _explanation(fits, *BOOSTERS), _explanation(fits, NETWORK)
     about_group = {

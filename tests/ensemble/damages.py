@@ -201,6 +201,9 @@ DAMAGES = {
     "manifest: a step every week": in_json(MANIFEST, "groups.0.step_chance", 1),
     "manifest: a swollen guide": in_json(MANIFEST, "groups.0.guide", swollen_guide),
     "manifest: a rank out of range": in_json(MANIFEST, "groups.0.combiner.spread.ranks.0.0", 999),
+    "manifest: an impossible experience": in_json(
+        MANIFEST, "groups.0.combiner.experience.mean", 1e9
+    ),
     "manifest: an unknown weight": in_json(MANIFEST, "groups.0.combiner.blend.weights.other", 0.5),
     "manifest: an unknown input": in_json(MANIFEST, "groups.0.columns.0", "water.water_temp.x"),
     "manifest: a very long level": in_json(

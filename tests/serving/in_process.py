@@ -25,7 +25,7 @@ class LocalLine:
         await self.ping()
         return {
             group: self.model.manifest.groups[group].combiner(
-                {name: self.model.predict(group, name, inputs) for name in FAMILIES}, inputs.age
+                {name: self.model.predict(group, name, inputs) for name in FAMILIES}, inputs
             )
             for group, inputs in rows.items()
         }

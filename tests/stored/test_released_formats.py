@@ -3,6 +3,7 @@
 Never remake these files: they stand for the models that users have stored.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -23,4 +24,14 @@ def test_a_stored_model_opens_whole_and_forecasts_as_it_did(number):
     table = hab_ray.forecast(model, data, members=True)[expected.columns]
     # One path may fall on the other side of a threshold on another kind of CPU.
     pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=0.006, rtol=1e-3)
+    assert "<html" in hab_ray.report(model)
+
+
+def test_built_in_thresholds_that_were_stored_under_another_unit_are_converted():
+    model = hab_ray.load_model(HERE / "format_4" / "model.hab")
+    settings = model.manifest.settings.updated({"target": {"unit": "cells/L"}})
+    model = replace(model, manifest=model.manifest.model_copy(update={"settings": settings}))
+    assert settings.target.first_threshold == 1000
+    assert model.settings().target.first_threshold == 1_000_000
+    assert model.settings({"target": {"thresholds": {"own": 7}}}).target.first_threshold == 7
     assert "<html" in hab_ray.report(model)
