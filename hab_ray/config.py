@@ -52,17 +52,17 @@ class Target(Section):
             return given
         is_count = given.get("column", "cells") == "cells"
         named = given.get("thresholds", "drinking" if is_count else None)
-        factor = concentration_factor(CELL_UNIT, unit)
+        # A bare "cells" is taken to be per mL, as in a header.
+        factor = concentration_factor(CELL_UNIT, unit if is_unit(unit) else f"{unit}/mL")
         converted: dict[str, Any] = {}
         if isinstance(named, str) and named in THRESHOLD_SETS:
-            if factor is None and is_unit(unit):
+            if factor is None:
                 raise ValueError(
                     f"the {named} thresholds are in {CELL_UNIT}, which cannot be converted to "
                     f"{unit!r}; give thresholds as a table of level = value"
                 )
             converted["thresholds"] = {
-                level: round(value * (factor or 1), 6)
-                for level, value in THRESHOLD_SETS[named].items()
+                level: round(value * factor, 6) for level, value in THRESHOLD_SETS[named].items()
             }
         offset = {"log_offset": factor} if is_count and factor else {}
         return offset | dict(given) | converted

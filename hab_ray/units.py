@@ -17,9 +17,10 @@ _RESPELLINGS = {
     r"milli(?=g|l)": "m",
     r"grams?\b": "g",
     r"^in (?=.)|\*$": "",
+    r"(?<=[a-z])\.(?=[mu]?[lm]\^?[-\u2010-\u2015\u2212]\d)": " ",
     r"(?<=[a-z])\.|(?<=\d),(?=\d)": "",
     r"\b1 ?ml\b|\bcc\b": "ml",
-    r"lit(?:re|er)s?\b": "l",
+    r"lit(?:re|er)s?\b|\bltr?\b": "l",
     r"\bper\b": "/",
     r"\b([mu]?l)\^?[-\u2010-\u2015\u2212]1\b": r"/\1",
     r"\bm\^?[-\u2010-\u2015\u2212]3\b": "/m3",
@@ -38,7 +39,9 @@ _AMOUNTS: dict[str, dict[str, float]] = {
 }
 _MICROLITRES = {"ul": 1, "ml": 1e3, "cm3": 1e3, "100ml": 1e5, "l": 1e6, "m3": 1e9}
 # Anything else in brackets, such as "total" or "surface", is a remark.
-_UNIT_SIGNS = re.compile(rf"/\d*(?:[mudc]?l|[cmd]?m[23]|k?g)(?![a-z])|^rfu$|{_SCALE}")
+_UNIT_SIGNS = re.compile(
+    rf"/\d*(?:[mudc]?l|[cmd]?m[23]|k?g|gal(?:lon)?|oz)(?![a-z])|^rfu$|{_SCALE}"
+)
 
 
 def without_brackets(header: str) -> str:
@@ -49,7 +52,14 @@ def stated_unit(header: str) -> str:
     """What the brackets say that looks like a unit, or else the last of it all."""
     bracketed = ";".join(_BRACKETED.findall(unicodedata.normalize("NFKC", header).casefold()))
     parts = [part.strip() for part in re.split(r"[;:]|,(?!\d{3})", bracketed)]
-    return " ".join(filter(is_unit, parts)) or parts[-1]
+    return " ".join(filter(is_unit, parts)) or _trailing_unit(header) or parts[-1]
+
+
+def _trailing_unit(header: str) -> str:
+    """A concentration that ends the header without brackets, as in "Count cells/L"."""
+    words = re.split(r"[\s_,]+", without_brackets(header).casefold())
+    endings = (" ".join(words[-count:]) for count in (3, 2, 1))
+    return next((ending for ending in endings if concentration_factor(ending, ending)), "")
 
 
 @lru_cache(256)

@@ -21,6 +21,7 @@ def test_a_file_saved_by_notepad_changes_only_what_it_names(tmp_path):
         ({"target": {"column": "chlorophyll"}}, "needs its unit and thresholds"),
         ({"target": {"unit": "thousand cells/mL"}}, "cannot be converted"),
         ({"target": {"column": "chl", "unit": "ug/L", "thresholds": "drinking"}}, "cannot be"),
+        ({"target": {"unit": "NTU"}}, "cannot be converted"),
         ("absent.toml", "absent.toml: cannot read"),
     ],
 )
@@ -44,6 +45,7 @@ def test_a_later_file_keeps_the_rest_of_a_station_and_replaces_the_thresholds():
         ({"unit": "cells/µL", "thresholds": "recreation"}, 20, 0.001),
         ({"unit": "cells/L", "thresholds": {"own": 5}, "log_offset": 2}, 5, 2),
         ({"unit": "세포/mL"}, 1000, 1),
+        ({"unit": "cells"}, 1000, 1),
     ],
 )
 def test_only_what_is_built_in_is_converted_to_the_targets_unit(target, first, offset):

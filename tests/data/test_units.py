@@ -27,6 +27,9 @@ def counts_under(header, value=5000, **target):
         "cell/L",
         "cells per litre",
         "cells L-1",
+        "cells.L-1",
+        "cell.l⁻¹",
+        "cells/Ltr",
         "cells·L⁻¹",
         "세포/L",
         "No./L",
@@ -129,3 +132,12 @@ def test_a_converted_target_is_not_converted_again_from_a_panel_or_a_request():
     assert counts(check(found.panel, settings).record) == pytest.approx([7] * 12)
     body = b'{"samples": [{"station": "A", "date": "2021-08-30", "cells": 5}]}'
     assert counts(record_from_json(body, found.record, settings)[0])[-2:] == pytest.approx([7, 5])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("cells/L", 5), ("BGA cells per L", 5), ("bga_cells_per_l", 5), ("Cyano/mL", 5000)],
+)
+def test_a_unit_outside_brackets_is_converted_too(header, cells):
+    record = read(f"date,{header}\n2021-06-07,5000\n", reading={"columns": {header: "cells"}})
+    assert counts(record) == [cells]
