@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from hab_ray import storage
@@ -77,7 +78,11 @@ def pull(
         raise SettingsError(f"start: {first} is after the last day to fetch, {last}")
     firsts = {code: first or _resume_day(old[old[place] == code], last) for code in wanted}
 
-    queries = list(api.queries(firsts, last))
+    waiting = old[(old == _IN_ANALYSIS).any(axis=1) & (first is None)]
+    oldest = waiting.dropna(subset=_DAY).groupby(place)[_DAY].min().dt.date
+    asked = {code: min(day, oldest.get(code, day)) for code, day in firsts.items()}
+
+    queries = list(api.queries(asked, last))
     items = []
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=Console(stderr=True), disable=not progress)
@@ -90,7 +95,7 @@ def pull(
         raise DataError(f"the service sent rows without a readable {place} and {date}")
     # A reply holds whole years, and would undo what a user has corrected in the earlier weeks.
     earlier = new[_DAY] < pd.to_datetime(new[place].map(firsts))
-    new = new[~earlier & (new[_DAY] <= pd.Timestamp(last))]
+    new = new[(~earlier | _on_days_of(new, waiting, place)) & (new[_DAY] <= pd.Timestamp(last))]
     if old.empty and new.empty:
         raise DataError(f"the service has no rows for {', '.join(wanted)} in that period")
 
@@ -166,17 +171,27 @@ def _resume_day(rows: pd.DataFrame, last: dt.date) -> dt.date:
     rows = rows[rows[_DAY] <= pd.Timestamp(last)]
     if rows.empty:
         return min(FIRST_DAY, last)
-    waiting = rows.loc[(rows == _IN_ANALYSIS).any(axis=1), _DAY]
-    return min([rows[_DAY].max() - _ASK_AGAIN, *waiting]).date()
+    return (rows[_DAY].max() - _ASK_AGAIN).date()
+
+
+def _on_days_of(table: pd.DataFrame, other: pd.DataFrame, place: str) -> np.ndarray:
+    own, others = (pd.MultiIndex.from_frame(rows[[place, _DAY]]) for rows in (table, other))
+    return own.isin(others)
 
 
 def _topped_up(old: pd.DataFrame, new: pd.DataFrame, place: str, result: str) -> pd.DataFrame:
-    """For each station and day, the newest rows that have a result, else the newest rows."""
+    """For each station and day in `new`, the newest rows that have a result, else the newest rows."""
     own_columns = [name for name in old.columns if name not in new.columns]
     notes, new = old[[place, _DAY, *own_columns]], new.drop_duplicates()
     notes, new = (t.assign(_turn=t.groupby([place, _DAY]).cumcount()) for t in (notes, new))
     new = new.merge(notes, on=[place, _DAY, "_turn"], how="left").drop(columns="_turn")
     both = pd.concat([old, new], keys=[0, 1]).fillna(dict.fromkeys(own_columns, ""))
     rank = 2 * ~both[result].isin(["", _IN_ANALYSIS]) + both.index.get_level_values(0)
-    best = rank.groupby([both[place], both[_DAY]], dropna=False).transform("max")
-    return both[rank == best].sort_values([place, _DAY], kind="stable", ignore_index=True)
+    days = [both[place], both[_DAY]]
+    best = rank == rank.groupby(days, dropna=False).transform("max")
+    # A row without a result may hold a reading that no other row of its day has.
+    filled = ~both.isin(["", _IN_ANALYSIS])
+    covered = filled.mul(best, axis=0).groupby(days, dropna=False).transform("max")
+    needed = (rank == 0) & (filled & ~covered).any(axis=1)
+    kept = best | needed | ~_on_days_of(both, new, place)
+    return both[kept].sort_values([place, _DAY], kind="stable", ignore_index=True)
