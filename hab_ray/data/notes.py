@@ -8,6 +8,8 @@ from hab_ray.config import Settings
 from hab_ray.data.columns import Vocabulary
 from hab_ray.data.record import SET_ASIDE_COLUMNS
 
+# Figures, a blank or a ditto, as against the label of a row of averages.
+_MEANT_A_DAY = r"\d\D+\d|\d{5}|^[^0-9A-Za-z가-힣]*$|^(?:상동|ditto)$"
 _TYPES = {"row": "Int64", "date": "datetime64[us]"}
 _NONE = pd.DataFrame(columns=SET_ASIDE_COLUMNS).astype(
     {column: _TYPES.get(column, "str") for column in SET_ASIDE_COLUMNS}
@@ -41,18 +43,23 @@ def as_table(notes: list[Note]) -> pd.DataFrame:
 
 def lost_counts(set_aside: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """The notes about a count or a whole row, as against another reading or a column."""
-    vocabulary = Vocabulary.of(settings)
-    vital = {vocabulary.target, "date", "station"}
-    columns = [c for c in set_aside["column"].unique() if not c or vocabulary.meaning(c) in vital]
+    meaning = _meanings(set_aside, settings)
+    vital = meaning.isin([Vocabulary.of(settings).target, "station"]) | (set_aside["column"] == "")
     in_a_row = set_aside["date"].notna() | (set_aside["value"] != "")
-    return set_aside[in_a_row & set_aside["column"].isin(columns)]
+    return set_aside[(in_a_row & vital) | (meaning == "date")]
 
 
-def misdated(set_aside: pd.DataFrame, settings: Settings) -> pd.Series:
-    """Whether each note is of a mistyped day, which may be any day. "Average" is not one."""
-    vocabulary = Vocabulary.of(settings)
-    columns = [c for c in set_aside["column"].unique() if vocabulary.meaning(c) == "date"]
-    return set_aside["column"].isin(columns) & set_aside["value"].str.contains(r"\d")
+def misdated(set_aside: pd.DataFrame, settings: Settings, since: pd.Timestamp) -> pd.Series:
+    """Whether each note is of a mistyped or missing day that may lie after `since`."""
+    text = set_aside["value"]
+    year = text.str.extract(r"((?:19|20)\d\d)", expand=False).astype(float)
+    long_ago = set_aside["date"].isna() & (year < since.year)
+    return (_meanings(set_aside, settings) == "date") & text.str.contains(_MEANT_A_DAY) & ~long_ago
+
+
+def _meanings(set_aside: pd.DataFrame, settings: Settings) -> pd.Series:
+    vocabulary, columns = Vocabulary.of(settings), set_aside["column"]
+    return columns.map({column: vocabulary.meaning(column) for column in columns.unique()})
 
 
 def describe(set_aside: pd.DataFrame, most: int = 3) -> list[str]:

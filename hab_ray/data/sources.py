@@ -67,12 +67,18 @@ def read_tables(
                 table, found = read_table(grid, header, where, settings, until)
                 tables.append(table)
                 notes += found
-            elif any(is_number(cell) for column in grid.columns for cell in column.distinct):
+            elif _may_hold_data(grid):
                 notes.append(Note(file=where, reason=_no_header(grid, vocabulary)))
         if len(tables) == before and not in_folder:
             raise DataError(f"{grids[0].file}: {_no_header(grids[0], vocabulary)}")
         limits.refuse_above(room.rows, sum(len(t.rows) for t in tables), "rows", "the input")
     return tables, notes
+
+
+def _may_hold_data(grid: Grid) -> bool:
+    """Portals save a web page's table as .xls, where numbers lie between tags."""
+    cells = (cell for column in grid.columns for cell in column.distinct)
+    return any(is_number(cell) or "</td>" in str(cell).lower() for cell in cells)
 
 
 def _files(

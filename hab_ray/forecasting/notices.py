@@ -95,4 +95,4 @@ def lost_lately(set_aside: pd.DataFrame, settings: Settings, origin: pd.Timestam
     if set_aside.empty:
         return set_aside
     lost = lost_counts(set_aside, settings)
-    return lost[(lost["date"] >= origin - NEAR) | misdated(lost, settings)]
+    return lost[(lost["date"] >= origin - NEAR) | misdated(lost, settings, origin - NEAR)]

@@ -125,13 +125,15 @@ def _ends_its_last_line(location: str) -> bool:
 
 def _refuse_loss(before: Record, after: Record) -> None:
     advice = "as if a file were cut short; if that is meant, start the server again"
+    # Only counts, so that a file whose counts were not read can be taken out again.
+    counts = [record.samples.dropna(subset="cells") for record in (before, after)]
     for what, old, new in (
-        ("samples", before.samples, after.samples),
+        ("counts", *counts),
         ("daily values", before.daily, after.daily),
     ):
         if len(old) - len(new) > MOST_LOST_ROWS:
             raise DataError(f"the files hold {len(new):,} {what}, down from {len(old):,}, {advice}")
-    was, now = (record.samples.groupby("station")["date"].max() for record in (before, after))
+    was, now = (samples.groupby("station")["date"].max() for samples in counts)
     kept = now.reindex(was.index) >= was - MOST_LOST_DAYS
     if not kept.all():
         raise DataError(f"the newest samples of {kept.idxmin()} are gone, {advice}")

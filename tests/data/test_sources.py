@@ -231,3 +231,9 @@ def test_a_lock_file_among_the_names_is_passed_over(tmp_path, monkeypatch):
 
 def test_a_databases_decimals_are_numbers():
     assert counts(read(clean().assign(cells=Decimal("123.000")).to_parquet())) == [123] * 24
+
+
+def test_a_web_page_saved_as_a_workbook_in_a_folder_is_named(tmp_path):
+    (tmp_path / "lake.csv").write_text("date,cells\n2021-06-07,5\n")
+    (tmp_path / "week.xls").write_text("<table><tr><td>2021-06-14</td><td>7</td></tr></table>")
+    assert read(tmp_path).set_aside["file"].str.endswith("week.xls").tolist() == [True]

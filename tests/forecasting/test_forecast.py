@@ -133,7 +133,8 @@ def test_a_recent_count_that_was_set_aside_is_told(river_model, river_frames, ro
 
 @pytest.mark.parametrize(
     ("day", "told"),
-    [("2024-08-32", True), ("2204-08-12", True), ("2004-08-12", True), ("Average", False)],
+    [(day, True) for day in ("2024-08-32", "2204-08-12", "2004-08-12", "", "〃", "상동")]
+    + [(day, False) for day in ("Average", "8월 평균", "2015.02.30")],
 )
 def test_a_count_with_a_mistyped_day_is_told(river_model, river_frames, day, told):
     samples = river_frames[0].astype({"date": str})

@@ -1,5 +1,7 @@
 """The record's files change under a running ingress."""
 
+from pathlib import Path
+
 import fsspec
 import pytest
 
@@ -122,3 +124,12 @@ def test_a_new_file_whose_counts_are_not_read_is_told_until_it_is_mended(api, fo
     assert folder not in said
     storage.write_bytes(f"{folder}/week.csv", f"station,date,cells,ph{row}".encode())
     assert not unread(forecast_once(api, lambda document: document["origin"] == NEXT_MONDAY))
+
+
+@pytest.mark.parametrize("folder", ["path"], indirect=True)
+def test_a_file_whose_counts_were_not_read_can_be_taken_out_again(api, folder):
+    rows = "".join(f"SIM-A2,2024-09-0{day},5000,8\n" for day in range(1, 9))
+    (file := Path(folder, "week.csv")).write_text(f"station,date,tally,ph\n{rows}")
+    forecast_once(api, lambda document: "data_unread" in str(document))
+    file.unlink()
+    assert not kept(forecast_once(api, lambda document: "data_unread" not in str(document)))

@@ -115,12 +115,13 @@ def test_a_bad_body_is_refused(api, body, status, named):
         (f"{HEADER}Atlantis,{NEXT_MONDAY},4\n", "unknown station 'Atlantis'"),
         (f"{HEADER}{STATION},{NEXT_MONDAY},NaN\n", "no usable row"),
         (f"{HEADER}{STATION},{NEXT_MONDAY},분석중\n", "still in analysis"),
+        (f"{HEADER}{STATION},{NEXT_MONDAY},5\n{STATION},,7\n", "row 3"),
         (HEADER, "no usable row"),
         (b"", "is empty"),
         (b"PK\x03\x04\x00\xff", "damaged"),
         (HEADER + "a,b,c\n" * 100_001, "100,000 rows"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_upload_is_refused_by_row(api, content, named):
     reply = post(api, files={"file": ("mine.csv", content)})
