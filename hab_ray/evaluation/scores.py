@@ -81,11 +81,16 @@ def reached(observed: np.ndarray, threshold: float, target: Target) -> np.ndarra
     return observed + SLACK >= to_log(threshold, target)
 
 
+def stood_in(table: pd.DataFrame) -> np.ndarray:
+    """The rows whose seasonal average is only persistence."""
+    same = table["mean_seasonal"] == table["mean_persistence"]
+    return (same & table["lacked"].str.contains("earlier_years")).to_numpy()
+
+
 def _slices(table: pd.DataFrame, target: Target, by: Sequence[str]) -> dict[tuple[Any, ...], Cases]:
     cases = cases_of(table, target)
     columns = {name: cases[name].to_numpy() for name in cases.columns}
-    same = cases["mean_seasonal"] == cases["mean_persistence"]
-    columns["stood_in"] = (same & cases["lacked"].str.contains("earlier_years")).to_numpy()
+    columns["stood_in"] = stood_in(cases)
     groups = cases.groupby(list(by), sort=False).indices if by else {(): np.arange(len(cases))}
     return {
         key if isinstance(key, tuple) else (key,): {n: v[chosen] for n, v in columns.items()}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hab_ray.config import Target
+from hab_ray.data.stations import name_key
 from hab_ray.evaluation.backtest import with_outcomes
 from hab_ray.evaluation.scores import cases_of
 from hab_ray.evaluation.track_record import RECENT_WEEKS
@@ -58,6 +59,9 @@ def recent_forecasts(past: pd.DataFrame | None, outlook: Outlook) -> pd.DataFram
     """The forecasts of the weeks before the origin, with outcomes. Of two, the first stands."""
     if past is None:
         return None
+    # A code's case or spacing may have changed since it was logged.
+    codes = {name_key(station.code): station.code for station in outlook.record.stations}
+    past = past.assign(station=past["station"].map(lambda code: codes.get(name_key(code), code)))
     origin = outlook.table["origin"].iloc[0]
     earlier = past["origin"].between(origin - timedelta(weeks=RECENT_WEEKS), origin, "left")
     # A station's state is known only from its first count on, and a log may be older than that.

@@ -6,7 +6,7 @@ from typing import Any
 
 from hab_ray.config import Target
 from hab_ray.ensemble.columns import chance_column
-from hab_ray.forecasting.alerts import level_names
+from hab_ray.forecasting.alerts import LAPSE_WEEKS, level_names
 from hab_ray.forecasting.outlook import Outlook, has_passed
 from hab_ray.pages.text import Text, level_name, say, station_name, values_name
 
@@ -79,6 +79,10 @@ class StationOutlook:
     @property
     def stale(self) -> bool:
         return self.count_age_weeks > 0
+
+    @property
+    def lapsed(self) -> bool:
+        return self.count_age_weeks > LAPSE_WEEKS
 
 
 def levels_of(target: Target) -> list[Level]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 
 from hab_ray.config import Target
-from hab_ray.forecasting.alerts import LAPSE_WEEKS
 from hab_ray.pages.rounding import amount, chance
 from hab_ray.pages.stations import LIKELY, POSSIBLE, StationOutlook, Week, levels_of
 from hab_ray.pages.text import Text, day, full_day, join, say, unit_name
@@ -60,7 +59,7 @@ def points(stations: list[StationOutlook], target: Target) -> list[Point]:
 
 def _in_use(stations: list[StationOutlook]) -> list[StationOutlook]:
     """A closed station would be heading for an alert every summer, and count as clear."""
-    return [station for station in stations if station.count_age_weeks <= LAPSE_WEEKS] or stations
+    return [station for station in stations if not station.lapsed] or stations
 
 
 def _now(stations: list[StationOutlook]) -> list[Text]:

@@ -148,4 +148,5 @@ def test_with_no_earlier_year_the_seasonal_average_is_not_assessable(river_model
     assert scores.loc["seasonal", "rmse"].isna().all()
     assert scores.loc["final", "gain_seasonal"].isna().all()
     assert scores.loc["final", "gain_persistence"].notna().any()
+    assert hab_ray.onsets(table)["forecast"].tolist() == ["final", "persistence"]
     assert "Persistence stood in" in hab_ray.report(river_model, table)

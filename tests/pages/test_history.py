@@ -36,6 +36,7 @@ def test_last_week_is_what_the_model_said_last_week(river_model, river, outlook,
 def test_a_logged_forecast_stands_before_a_replayed_one(outlook, past):
     logged = past[past["origin"] == past["origin"].unique()[-2]]
     logged = logged.assign(issued=logged["origin"], q10=8.0, q90=9.0, alert_level="outbreak")
+    logged = logged.assign(station=logged["station"].str.lower())
     recent = history.recent_forecasts(pd.concat([logged, past], ignore_index=True), outlook)
     changes = history.changes(recent, station_outlooks(outlook, TODAY))
     assert {change.outcomes[-1] for change in changes if not change.now.stale} == {"below"}
