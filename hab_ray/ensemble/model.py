@@ -146,15 +146,21 @@ class Model:
 
     def members(self, group: int, family: str) -> list[Member]:
         if (group, family) not in self._members:
-            seeds: dict[str, Files] = {}
-            for path, content in self.files.items():
-                folder, _, name = path.rpartition("/")
-                if folder.startswith(member_folder(group, family, "")):
-                    seeds.setdefault(folder, {})[name] = content
+            seeds = self._seeds.get(member_folder(group, family, ""), {})
             member = FAMILIES[family].member
             with sound(self.source, f"{family} member"):
                 self._members[group, family] = [member.load(seeds[key]) for key in sorted(seeds)]
         return self._members[group, family]
+
+    @cached_property
+    def _seeds(self) -> dict[str, dict[str, Files]]:
+        """Each seed's files, under the folder of its group and family."""
+        found: dict[str, dict[str, Files]] = {}
+        for path, content in self.files.items():
+            if path.count("/") > 1:
+                family, seed, name = path.rsplit("/", 2)
+                found.setdefault(f"{family}/", {}).setdefault(seed, {})[name] = content
+        return found
 
     def predict(self, group: int, family: str, inputs: Inputs) -> np.ndarray:
         """One family's forecast, bagged over its seeds."""

@@ -86,7 +86,7 @@ def answer(model: Model, question: Question) -> pd.DataFrame:
             rows = inputs.take(np.arange(start, min(start + BLOCK_ROWS, len(inputs))))
             forecasts = {family: model.predict(index, family, rows) for family in FAMILIES}
             combined = group.combiner(forecasts, rows)
-            record = _samples_at(question.record, rows_of, rows)
+            record = samples_at(question.record, rows_of, rows)
             tables.append(tabulate(rows, combined, group, record, question.settings.target))
     return pd.concat(tables, ignore_index=True)
 
@@ -142,8 +142,8 @@ def _laid_out_as_trained(record: Record, manifest: Manifest) -> Record:
     return replace(record, stations=in_river_order(map(placed, record.stations)))
 
 
-def _samples_at(record: Record, rows_of: Mapping[Hashable, np.ndarray], inputs: Inputs) -> Record:
-    """Only these rows' stations, so that each block of a backtest does not read them all."""
+def samples_at(record: Record, rows_of: Mapping[Hashable, np.ndarray], inputs: Inputs) -> Record:
+    """Only these rows' stations, so that each group or block does not read them all."""
     rows = np.concatenate([rows_of[code] for code in np.unique(inputs.station)])
     return replace(record, samples=record.samples.take(rows))
 

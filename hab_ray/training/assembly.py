@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hab_ray.config import HORIZONS, Settings
+from hab_ray.data.record import Record
 from hab_ray.ensemble.combiner import Combiner, family_means, fit_blend
 from hab_ray.ensemble.model import (
     Manifest,
@@ -19,6 +20,7 @@ from hab_ray.ensemble.model import (
 )
 from hab_ray.evaluation.backtest import with_outcomes
 from hab_ray.features.inputs import Inputs, variable_of
+from hab_ray.forecasting.forecast import samples_at
 from hab_ray.forecasting.table import tabulate
 from hab_ray.models import BOOSTERS, FAMILIES, NETWORK
 from hab_ray.models.base import pool
@@ -48,9 +50,10 @@ def assemble_model(
     by_group: dict[str, list[tuple[FitOrder, Fit]]] = {name: [] for name in plan.groups}
     for order, fit in fits:
         by_group[order.group].append((order, fit))
+    rows_of = plan.record.samples.groupby("station").indices
     for index, group in enumerate(plan.groups.values()):
-        own = by_group[group.name]
-        parts.append(_assemble_group(plan, group, own))
+        own, record = by_group[group.name], samples_at(plan.record, rows_of, group.inputs)
+        parts.append(_assemble_group(record, plan.settings, group, own))
         for family in FAMILIES:
             for seed, fit in enumerate(_of(own, family, "final")):
                 folder = member_folder(index, family, seed)
@@ -79,8 +82,8 @@ def assemble_model(
     return Model(manifest, files)
 
 
-def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
-    settings, periods = plan.settings, (*group.folds, group.held_out)
+def _assemble_group(record: Record, settings: Settings, group: Group, fits: Fits) -> Assembled:
+    periods = (*group.folds, group.held_out)
     later = group.inputs.take(
         np.concatenate([np.flatnonzero(p.rows(group.inputs)) for p in periods])
     )
@@ -107,7 +110,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
     held = group.held_out.rows(later)
     followed = replace(later.take(held), step=_of(fits, NETWORK, "held_out")[0].arrays["step"])
     combined = blind({name: values[held] for name, values in forecasts.items()}, followed)
-    table = tabulate(followed, combined, card, plan.record, settings.target)
+    table = tabulate(followed, combined, card, record, settings.target)
     importance, attention = _explanation(fits, *BOOSTERS), _explanation(fits, NETWORK)
     about_group = {
         "folds": _fold_scores(group, family_means(forecasts), folds_only, settings),
@@ -115,9 +118,7 @@ def _assemble_group(plan: Plan, group: Group, fits: Fits) -> Assembled:
         "attention": pd.DataFrame({"weeks_ago": range(len(attention)), "weight": attention[::-1]}),
     }
     tables = {name: frame.assign(group=group.name) for name, frame in about_group.items()}
-    return Assembled(
-        card, tables | {"held_out": with_outcomes(table, plan.record, settings.target)}
-    )
+    return Assembled(card, tables | {"held_out": with_outcomes(table, record, settings.target)})
 
 
 def _fold_scores(

@@ -11,12 +11,15 @@ import pandas as pd
 
 from hab_ray.config import Settings
 from hab_ray.data.record import Record
+from hab_ray.ensemble.archive import MOST_BYTES
 from hab_ray.errors import DataError
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.features.inputs import FEWEST_CASES
 from hab_ray.models import FAMILIES, NETWORK
 from hab_ray.training.folds import Period, checkable, counted_weeks, periods
 
+# About what one station's members take in an archive: the kernel ridge, and each seed of the rest.
+GROUP_BYTES, SEED_BYTES = 900_000, 800_000
 POOLED = "all"
 FEWEST_WEEKS = 30
 SHORTEST_DAYS = 365
@@ -157,6 +160,12 @@ def make_plan(record: Record, settings: Settings, inputs: Inputs | None = None) 
         name, reason = next(iter(skipped.items()))
         subject = f"No station's record is enough to train on. {name}" if settings.apart else None
         raise DataError(f"{subject or 'The record is too short to train on'}: {reason}.")
+    most = int(MOST_BYTES // (GROUP_BYTES + SEED_BYTES * amounts["seeds"] * amounts["effort"]))
+    if len(groups) > most:
+        raise DataError(
+            f"A model for each of {len(groups):,} stations would outgrow one archive, which holds "
+            f'about {most:,}. Train fewer at a time, or use pooling = "all".'
+        )
     return Plan(record, settings, groups, skipped, _fingerprint(record, settings, inputs))
 
 

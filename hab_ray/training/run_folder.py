@@ -93,8 +93,9 @@ class RunFolder:
             in_the_way = any(map(storage.exists, outputs)) or self.ledger.holds_other_runs()
         if in_the_way:
             raise StorageError(
-                f"{self.location}: holds a run of other data, other settings or another version; "
-                "choose another folder, or replace that run with --overwrite"
+                f"{self.location}: holds a run of other data, other settings or another version, "
+                "or one whose resume/ is gone; choose another folder, or replace that run "
+                "with --overwrite"
             )
 
     def _holds_own_model(self) -> bool:

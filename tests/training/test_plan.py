@@ -115,3 +115,10 @@ def test_the_fingerprint_follows_data_and_settings_but_not_hardware(river):
         fingerprint(with_counts_scrambled_from(river, "2024-08-01")),
     ]
     assert len({fingerprint(), *others}) == 4
+
+
+def test_more_stations_apart_than_an_archive_holds_are_refused_before_training(river):
+    config = {"budget": {"seeds": 50, "effort": 20}}
+    assert make_plan(river, Settings().updated(config)).groups
+    with pytest.raises(DataError, match="each of 3 stations .* holds about 2"):
+        make_plan(river, Settings().updated(config, pooling="station"))
