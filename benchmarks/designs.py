@@ -20,6 +20,7 @@ from hab_ray.config import Settings
 from hab_ray.data.reading import read_record
 from hab_ray.ensemble.columns import COMPARED
 from hab_ray.ensemble.combiner import Combiner
+from hab_ray.ensemble.experience import Experience
 from hab_ray.ensemble.spread import quantile_loss, quantiles
 from hab_ray.features import Inputs, build_inputs
 from hab_ray.features.causal import otherwise
@@ -57,6 +58,7 @@ WITHOUT_IN_MEMBERS = {
     "the guide under the boosters": lambda: patch("hab_ray.models.booster.GUIDE_SHARE", 0),
 }
 WITHOUT_IN_BLEND = {
+    "handing over beyond experience": lambda: patch.object(Experience, "of", return_value=None),
     "shrunk weights": lambda: patch("hab_ray.ensemble.blend.PRIOR_WEEKS", 1e-3),
     "the kernel ridge's second vote": lambda: patch.dict(
         "hab_ray.ensemble.blend.VOTES", clear=True
