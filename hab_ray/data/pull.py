@@ -180,7 +180,7 @@ def _on_days_of(table: pd.DataFrame, other: pd.DataFrame, place: str) -> np.ndar
 
 
 def _topped_up(old: pd.DataFrame, new: pd.DataFrame, place: str, result: str) -> pd.DataFrame:
-    """For each station and day in `new`, the newest rows that have a result, else the newest rows."""
+    """For each station and day in `new`, the newest rows with a result, else the newest rows."""
     own_columns = [name for name in old.columns if name not in new.columns]
     notes, new = old[[place, _DAY, *own_columns]], new.drop_duplicates()
     notes, new = (t.assign(_turn=t.groupby([place, _DAY]).cumcount()) for t in (notes, new))

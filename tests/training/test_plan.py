@@ -120,5 +120,5 @@ def test_the_fingerprint_follows_data_and_settings_but_not_hardware(river):
 def test_more_stations_apart_than_an_archive_holds_are_refused_before_training(river):
     config = {"budget": {"seeds": 50, "effort": 20}}
     assert make_plan(river, Settings().updated(config)).groups
-    with pytest.raises(DataError, match="each of 3 stations .* holds about 2"):
+    with pytest.raises(DataError, match=r"each of 3 stations .* holds about 2"):
         make_plan(river, Settings().updated(config, pooling="station"))
