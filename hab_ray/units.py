@@ -52,14 +52,18 @@ def stated_unit(header: str) -> str:
     """What the brackets say that looks like a unit, or else the last of it all."""
     bracketed = ";".join(_BRACKETED.findall(unicodedata.normalize("NFKC", header).casefold()))
     parts = [part.strip() for part in re.split(r"[;:]|,(?!\d{3})", bracketed)]
-    return " ".join(filter(is_unit, parts)) or _trailing_unit(header) or parts[-1]
+    return " ".join(filter(is_unit, parts)) or parts[-1]
 
 
-def _trailing_unit(header: str) -> str:
-    """A concentration that ends the header without brackets, as in "Count cells/L"."""
-    words = re.split(r"[\s_,]+", without_brackets(header).casefold())
-    endings = (" ".join(words[-count:]) for count in (3, 2, 1))
-    return next((ending for ending in endings if concentration_factor(ending, ending)), "")
+def ends_in_other_unit(header: str, wanted: str) -> bool:
+    """Whether it ends in another concentration outside brackets, as "Count cells/L" does."""
+    words = re.split(r"[\s_,]+", without_brackets(header).casefold().replace("/", " /"))
+    for ending in (" ".join(words[-count:]) for count in (3, 2, 1)):
+        if concentration_factor(ending, ending):
+            scaled = re.search(_SCALE, " ".join(words))
+            factor = concentration_factor(ending, wanted)
+            return factor is not None and (factor != 1 or bool(scaled))
+    return False
 
 
 @lru_cache(256)

@@ -11,7 +11,7 @@ from hab_ray.data.columns import VARIABLES, Variable
 from hab_ray.data.grids import Column
 from hab_ray.data.record import from_log
 from hab_ray.errors import DataError
-from hab_ray.units import is_unit, plain, stated_unit
+from hab_ray.units import ends_in_other_unit, is_unit, plain, stated_unit
 
 _PLACEHOLDERS = np.array([8888888, 88888888, 888888888, 9999999, 99999999, 999999999])
 _ANY_TARGET = Variable("", "", 0, 1e15)
@@ -56,6 +56,11 @@ def checked(
             f"{where}: the column {header!r} is in a unit that cannot be converted to the "
             f"target's, {target.unit!r}. Convert it and write that unit in the header, or "
             "set target.unit and its thresholds"
+        )
+    elif target and ends_in_other_unit(header, wanted):
+        raise DataError(
+            f"{where}: the column {header!r} seems not to be in the target's unit, {wanted!r}. "
+            "Write its unit in brackets to have it converted, or set target.unit"
         )
     scale = variable.factor(variable.own_unit, wanted) or 1
     low, high = scale * (max(variable.low, 0) if target else variable.low), scale * variable.high

@@ -134,10 +134,18 @@ def test_a_converted_target_is_not_converted_again_from_a_panel_or_a_request():
     assert counts(record_from_json(body, found.record, settings)[0])[-2:] == pytest.approx([7, 5])
 
 
+def mapped(header):
+    return read(f"date,{header}\n2021-06-07,5000\n", reading={"columns": {header: "cells"}})
+
+
 @pytest.mark.parametrize(
-    ("header", "cells"),
-    [("cells/L", 5), ("BGA cells per L", 5), ("bga_cells_per_l", 5), ("Cyano/mL", 5000)],
+    "header", ["cells/L", "BGA cells per L", "bga_cells_per_l", "Cyano/L", "BGA 10^3 cells/mL"]
 )
-def test_a_unit_outside_brackets_is_converted_too(header, cells):
-    record = read(f"date,{header}\n2021-06-07,5000\n", reading={"columns": {header: "cells"}})
-    assert counts(record) == [cells]
+def test_another_unit_outside_brackets_is_refused(header):
+    with pytest.raises(DataError, match="in brackets"):
+        mapped(header)
+
+
+@pytest.mark.parametrize("header", ["Cyano/mL", "BGA cells per mL", "BGA", "top/bottom"])
+def test_our_own_unit_outside_brackets_changes_nothing(header):
+    assert counts(mapped(header)) == [5000]
