@@ -78,8 +78,8 @@ def pull(
         raise SettingsError(f"start: {first} is after the last day to fetch, {last}")
     firsts = {code: first or _resume_day(old[old[place] == code], last) for code in wanted}
 
-    waiting = old[(old == _IN_ANALYSIS).any(axis=1) & (first is None)]
-    oldest = waiting.dropna(subset=_DAY).groupby(place)[_DAY].min().dt.date
+    pending = (old == _IN_ANALYSIS).any(axis=1)
+    oldest = old[pending & (first is None)].dropna(subset=_DAY).groupby(place)[_DAY].min().dt.date
     asked = {code: min(day, oldest.get(code, day)) for code, day in firsts.items()}
 
     queries = list(api.queries(asked, last))
@@ -94,8 +94,10 @@ def pull(
     if new[_DAY].isna().any() or (new[place] == "").any():
         raise DataError(f"the service sent rows without a readable {place} and {date}")
     # A reply holds whole years, and would undo what a user has corrected in the earlier weeks.
-    earlier = new[_DAY] < pd.to_datetime(new[place].map(firsts))
-    new = new[(~earlier | _on_days_of(new, waiting, place)) & (new[_DAY] <= pd.Timestamp(last))]
+    earlier, unasked = (new[_DAY] < pd.to_datetime(new[place].map(d)) for d in (firsts, asked))
+    counted = _on_days_of(new, old[old[api.result_field] != ""], place)
+    settled = earlier & counted & ~_on_days_of(new, old[pending], place)
+    new = new[~unasked & ~settled & (new[_DAY] <= pd.Timestamp(last))]
     if old.empty and new.empty:
         raise DataError(f"the service has no rows for {', '.join(wanted)} in that period")
 
@@ -190,8 +192,9 @@ def _topped_up(old: pd.DataFrame, new: pd.DataFrame, place: str, result: str) ->
     days = [both[place], both[_DAY]]
     best = rank == rank.groupby(days, dropna=False).transform("max")
     # A row without a result may hold a reading that no other row of its day has.
-    filled = ~both.isin(["", _IN_ANALYSIS])
+    filled = both != ""
     covered = filled.mul(best, axis=0).groupby(days, dropna=False).transform("max")
-    needed = (rank == 0) & (filled & ~covered).any(axis=1)
-    kept = best | needed | ~_on_days_of(both, new, place)
-    return both[kept].sort_values([place, _DAY], kind="stable", ignore_index=True)
+    needed = (rank == 0) & (filled & ~covered).any(axis=1) & (both != _IN_ANALYSIS).all(axis=1)
+    # Such rows go last, so that the next top-up gives each note to the same row.
+    kept = pd.concat([both[best], both[~best & (needed | ~_on_days_of(both, new, place))]])
+    return kept.sort_values([place, _DAY], kind="stable", ignore_index=True)

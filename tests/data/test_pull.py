@@ -218,21 +218,24 @@ def test_a_top_up_keeps_older_corrections_and_each_samples_own_note(server, out)
 
 
 def test_an_old_pending_row_is_filled_in_and_undoes_no_correction_after_it(server, out):
-    server.samples[2][COUNT] = "분석중"
+    server.samples[2] |= {COUNT: "분석중", "IEM_PH": "11"}
+    server.samples[3][COUNT] = ""
     first_pull(server, out)
     edited = pd.read_csv(out, dtype=str)
     edited.loc[12, COUNT] = "500"
     edited.to_csv(out, index=False)
-    server.samples[2][COUNT] = "2"
-    pull("nier", out, end="2021-12-31", url=server.url)
+    server.samples[2] |= {COUNT: "2", "IEM_PH": None}
+    server.samples[3][COUNT] = "3"
+    assert len(pull("nier", out, end="2021-12-31", url=server.url).table) == 30
     assert counts(read(out)) == [*range(12), 500, *range(13, 30)]
 
 
 @pytest.mark.parametrize("week", [3, 28], ids=["not asked for", "asked for again"])
 def test_a_row_that_adds_a_reading_to_a_sampled_day_stays(server, out, week):
-    table = first_pull(server, out).table
-    added = table.iloc[[week]].assign(**{COUNT: "", "IEM_PH": "8.5"})
+    table = first_pull(server, out).table.assign(note="lab")
+    added = table.iloc[[week]].assign(**{COUNT: "", "IEM_PH": "8.5"}, note="mine")
     pd.concat([table, added]).to_csv(out, index=False)
     for _ in range(2):
         pulled = pull("nier", out, end="2021-12-31", url=server.url)
         assert (len(pulled.table), list(pulled.table["IEM_PH"]).count("8.5")) == (31, 1)
+        assert pulled.table["note"].tolist()[week : week + 2] == ["lab", "mine"]
