@@ -65,9 +65,12 @@ def notices(
     newest = table["last_sample"].max().date()
     if (today - newest).days > STALE_DAYS:
         add("old_data", detail=str(newest))
-    if len(lost_lately(record.set_aside, settings, table["origin"].iloc[0])):
-        add("count_set_aside")
     age = table["count_age_weeks"].to_numpy()
+    if len(lost := lost_lately(record.set_aside, settings, origin := table["origin"].iloc[0])):
+        # A row without a sound date matters only while a sample that it might be is missing.
+        wanting = ((age > 0) & (age <= NEAR.days // 7)).any() or (today - newest).days > 7
+        if wanting or lost["date"].between(origin - NEAR, pd.Timestamp(today)).any():
+            add("count_set_aside")
     add("stale_count", list(codes[(age > 0) & (age <= LAPSE_WEEKS)]))
     add("lapsed", list(codes[age > LAPSE_WEEKS]))
     for kind, stations in rule_caveats(record, settings.target).items():

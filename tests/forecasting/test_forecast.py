@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import hab_ray
+from hab_ray.data.reading import read_record
 from hab_ray.ensemble.columns import QUANTILE_COLUMNS
 from hab_ray.forecasting.outlook import Outlook
 
@@ -176,3 +177,15 @@ def test_pythons_tables_say_that_they_are_simulated_and_name_their_model(river_m
         assert labels == [[True, river_model.manifest.id, "cells/mL"]]
     with pytest.raises(hab_ray.DataError, match="no row"):
         hab_ray.report(river_model, replayed[:0])
+
+
+def test_a_row_without_a_date_is_told_only_while_a_sample_is_missing(river_model, river_frames):
+    samples = river_frames[0].astype({"date": str})
+    samples.loc[samples.index[0], "date"] = ""
+    settings = river_model.settings()
+    outlook = Outlook.make(river_model, read_record(samples, settings), settings)
+    newest = outlook.table["last_sample"].max()
+    assert not outlook.table["count_age_weeks"].any()
+    for days, told in ((3, False), (10, True)):
+        notices = outlook.notices((newest + pd.Timedelta(days=days)).date())
+        assert any(notice.kind == "count_set_aside" for notice in notices) == told
