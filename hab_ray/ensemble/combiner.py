@@ -61,7 +61,8 @@ class Combiner(BaseModel):
         observed = np.where(cases, inputs.targets, np.nan)
         spread = Spread.fit(_shape(forecasts, VOTES), centre, observed)
         if not learned.paper:
-            return cls(blend=blend, spread=spread, votes=VOTES, experience=Experience.of(learned))
+            experience = Experience.of(learned, settings.target)
+            return cls(blend=blend, spread=spread, votes=VOTES, experience=experience)
         taught = np.flatnonzero(~np.isnan(learned.targets).all(axis=0))
         nearest = np.abs(np.arange(len(HORIZONS))[:, None] - taught).argmin(axis=1)
         return cls(blend=blend, spread=spread, votes=VOTES, taught_by=taught[nearest].tolist())

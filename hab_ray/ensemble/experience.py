@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from hab_ray.config import Target
+from hab_ray.data.record import to_log
 from hab_ray.ensemble.spread import STALE_WEEKS
 from hab_ray.ensemble.tables import HIGHEST_LOG
 from hab_ray.features import Inputs
@@ -17,9 +19,13 @@ from hab_ray.models.base import DRAWS
 
 # A few high weeks teach nothing about how a bloom goes on.
 FAMILIAR_QUANTILE = 0.99
+# Up to this share of the first threshold, a stray colony in clear water is no bloom.
+TRACE = 1 / 30
 # By horizon: how much of its rise a bloom keeps, and how far counts stray from that.
 KEPT = np.array([0.95, 0.9, 0.85, 0.8])
 SCATTER = np.array([0.7, 0.95, 1.15, 1.3])
+# Where the first threshold lies on the log scale for counts. A target with a lower one strays less.
+COUNTS_THRESHOLD = 3
 # From this share on, about twice the familiar counts, readers are told.
 NOTABLE_SHARE = 0.3
 _NORMAL = np.array([NormalDist().inv_cdf((draw + 0.5) / DRAWS) for draw in range(DRAWS)])
@@ -32,11 +38,18 @@ class Experience(BaseModel):
 
     mean: float = Field(ge=0, le=HIGHEST_LOG)
     familiar: float = Field(ge=0, le=HIGHEST_LOG)
+    # The share of `SCATTER` that suits the target.
+    scatter: float = Field(ge=0, le=1)
 
     @classmethod
-    def of(cls, learned: Inputs) -> Self:
+    def of(cls, learned: Inputs, target: Target) -> Self:
         counts = learned.latest[learned.age == 0]
-        return cls(mean=counts.mean(), familiar=np.quantile(counts, FAMILIAR_QUANTILE))
+        trace, threshold = to_log(np.array([TRACE, 1]) * target.first_threshold, target)
+        return cls(
+            mean=counts.mean(),
+            familiar=max(np.quantile(counts, FAMILIAR_QUANTILE), trace),
+            scatter=min(threshold / COUNTS_THRESHOLD, 1),
+        )
 
     def share(self, inputs: Inputs) -> np.ndarray:
         """Per row, how much is handed over: all of it at ten times the familiar counts."""
@@ -46,7 +59,7 @@ class Experience(BaseModel):
     def carried_on(self, inputs: Inputs) -> np.ndarray:
         """Rows by horizons by equally likely values, in rising order."""
         centre = self.mean + KEPT * (_level(inputs)[:, None] - self.mean)
-        return np.maximum(centre[..., None] + SCATTER[:, None] * _NORMAL, 0)
+        return np.maximum(centre[..., None] + self.scatter * SCATTER[:, None] * _NORMAL, 0)
 
 
 def _level(inputs: Inputs) -> np.ndarray:

@@ -62,7 +62,7 @@ def tabulate(
         "verified": np.isin([HORIZONS], group.verified),
         "lacked": _lacked(inputs, group, combined),
         # Adding 0 leaves no negative zero in a file.
-        "step": inputs.step.round(2) + 0,
+        "step": (inputs.step * (1 - combined.beyond[:, None])).round(2) + 0,
         **{f"mean_{name}": means[name].round(DECIMALS) for name in COMPARED},
     }
     shape = (len(inputs), len(HORIZONS))

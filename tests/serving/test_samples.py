@@ -6,7 +6,15 @@ import pytest
 
 from hab_ray.serving import intake
 from tests.serving.in_process import ingress
-from tests.serving.replies import NEXT_MONDAY, STATION, assert_agrees, means, what_if, with_count
+from tests.serving.replies import (
+    NEXT_MONDAY,
+    ORIGIN,
+    STATION,
+    assert_agrees,
+    means,
+    what_if,
+    with_count,
+)
 
 JSON = {"Content-Type": "application/json"}
 HEADER = "station,date,cells\n"
@@ -182,3 +190,9 @@ def test_a_count_that_the_servers_files_lost_is_told_in_a_what_if(river_model, r
         )
     assert ("count_set_aside" in over, "count_set_aside" in alone) == (True, False)
     assert "scum" not in over
+
+
+def test_a_what_if_beyond_the_models_experience_is_told(api):
+    rows = [{"station": STATION, "date": day, "cells": 4e7} for day in (ORIGIN, NEXT_MONDAY)]
+    notices = post(api, json={"samples": rows}).json()["notices"]
+    assert [n["stations"] for n in notices if n["kind"] == "experience"] == [[STATION]]

@@ -122,3 +122,12 @@ def test_more_stations_apart_than_an_archive_holds_are_refused_before_training(r
     assert make_plan(river, Settings().updated(config)).groups
     with pytest.raises(DataError, match=r"each of 3 stations .* holds about 2"):
         make_plan(river, Settings().updated(config, pooling="station"))
+
+
+def test_a_first_bloom_in_the_held_out_year_is_beyond_the_experience_that_scores_it(river):
+    start = make_plan(river, Settings().updated(TINY)).groups["all"].held_out.start
+    cells = river.samples["cells"]
+    quiet = river.samples.assign(cells=cells.where(river.samples["date"] >= start, 0 * cells))
+    held_out = train_in_process(replace(river, samples=quiet)).table("held_out")
+    blooming = held_out.query("last_count > 3000 and count_age_weeks == 0")
+    assert blooming["lacked"].str.contains("experience").mean() > 0.9
