@@ -20,7 +20,7 @@ from hab_ray.models.base import DRAWS
 # A few high weeks teach nothing about how a bloom goes on.
 FAMILIAR_QUANTILE = 0.99
 # Up to this share of the first threshold, a stray colony in clear water is no bloom.
-TRACE = 1 / 30
+TRACE = 0.01
 # By horizon: how much of its rise a bloom keeps, and how far counts stray from that.
 KEPT = np.array([0.95, 0.9, 0.85, 0.8])
 SCATTER = np.array([0.7, 0.95, 1.15, 1.3])

@@ -20,7 +20,7 @@ def at_level(river):
 
 def test_a_trace_in_clear_water_is_no_bloom_and_an_old_count_fades(at_level):
     experience = Experience.of(at_level([0, 0, 0]), Target())
-    assert experience.share(at_level(np.log10([6, 110, 5000]))) == pytest.approx([0, 0.5, 1], 0.02)
+    assert experience.share(at_level(np.log10([6, 35, 5000]))) == pytest.approx([0, 0.5, 1], 0.02)
     assert experience.share(at_level([5, 5, 5], age=[0, 4, 8])).tolist() == [1, 0.5, 0]
 
 
