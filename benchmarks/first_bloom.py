@@ -39,11 +39,12 @@ def scores(record, peers_python):
         table = losses(inputs, forecasts)
         return table[table["cutoff"] == cutoff]
 
-    found = {"hab-ray": cases()["quantile"].mean()}
+    own = cases()
+    found = {"hab-ray": own["quantile"].mean()}
     with WITHOUT_IN_BLEND["handing over beyond experience"]():
         found["without handing over"] = cases()["quantile"].mean()
     if peers_python:
-        found["Chronos-2"] = chronos_score(record, cases(), peers_python)
+        found["Chronos-2"] = chronos_score(record, own, peers_python)
     return found
 
 

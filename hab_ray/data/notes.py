@@ -41,12 +41,16 @@ def as_table(notes: list[Note]) -> pd.DataFrame:
     return table.sort_values(["file", "row"], kind="stable", ignore_index=True)
 
 
+def in_a_row(set_aside: pd.DataFrame) -> pd.Series:
+    """Whether each note has a day or a value, as one of a whole file or column has not."""
+    return set_aside["date"].notna() | (set_aside["value"] != "")
+
+
 def lost_counts(set_aside: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """The notes about a count or a whole row, as against another reading or a column."""
     meaning = _meanings(set_aside, settings)
     vital = meaning.isin([Vocabulary.of(settings).target, "station"]) | (set_aside["column"] == "")
-    in_a_row = set_aside["date"].notna() | (set_aside["value"] != "")
-    return set_aside[(in_a_row & vital) | (meaning == "date")]
+    return set_aside[(in_a_row(set_aside) & vital) | (meaning == "date")]
 
 
 def misdated(set_aside: pd.DataFrame, settings: Settings, since: pd.Timestamp) -> pd.Series:

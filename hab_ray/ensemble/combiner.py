@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hab_ray.config import HORIZONS, Settings
 from hab_ray.ensemble.blend import VOTES, Blend
-from hab_ray.ensemble.experience import Experience
+from hab_ray.ensemble.experience import Experience, handed_over
 from hab_ray.ensemble.spread import Spread
 from hab_ray.features import Inputs
 from hab_ray.models import FAMILIES
@@ -75,8 +75,8 @@ class Combiner(BaseModel):
         share = self.experience.share(inputs) if self.experience else np.zeros(len(inputs))
         if self.experience and share.any():
             carried = self.spread.tied(self.experience.carried_on(inputs))
-            paths += share[:, None, None] * (carried - paths)
-            means["final"] += share[:, None] * (carried.mean(axis=-1) - means["final"])
+            paths = handed_over(paths, carried, share)
+            means["final"] = handed_over(means["final"], carried.mean(axis=-1), share)
         return Combined(means, paths, share)
 
 

@@ -62,6 +62,11 @@ class Experience(BaseModel):
         return np.maximum(centre[..., None] + self.scatter * SCATTER[:, None] * _NORMAL, 0)
 
 
+def handed_over(own: np.ndarray, carried: np.ndarray | float, share: np.ndarray) -> np.ndarray:
+    """`own`, with each row's `share` of it given to `carried`."""
+    return own + share.reshape(-1, *[1] * (own.ndim - 1)) * (carried - own)
+
+
 def _level(inputs: Inputs) -> np.ndarray:
     """Halfway from the latest count to its moving average, so that one scum is not a bloom."""
     return inputs.latest + inputs.column("own.mean1_gap") / 2

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hab_ray.config import Target
+from hab_ray.config import CELL_UNIT, Target
 from hab_ray.data.panel import daily_values, weekly_panel
 from hab_ray.data.record import Record, from_log
 from hab_ray.errors import DataError
@@ -47,7 +47,7 @@ class Grid:
 
     def cells_per_ml(self) -> np.ndarray:
         """The count, whether or not it is the target."""
-        factor = concentration_factor(self.target.unit, "cells/mL")
+        factor = concentration_factor(self.target.unit, CELL_UNIT)
         if self.target.column == "cells" and factor:
             return factor * from_log(self.log_cells, self.target)
         return self.values("cyanobacteria")

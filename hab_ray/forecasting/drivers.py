@@ -9,6 +9,7 @@ import pandas as pd
 
 from hab_ray.config import HORIZONS
 from hab_ray.data.record import Station
+from hab_ray.ensemble.experience import handed_over
 from hab_ray.ensemble.model import Model, StationGroup
 from hab_ray.features import Inputs
 from hab_ray.forecasting.forecast import Question
@@ -72,11 +73,10 @@ def drivers_from(
         stepped = _step_effect(groups[index], inputs)
         effects = _by_topic(by_column, boosted, stepped, inputs, downstream)
         if experience := groups[index].combiner.experience:
-            share, latest = experience.share(inputs)[:, None], inputs.latest[:, None]
-            carried = experience.carried_on(inputs).mean(axis=-1)
-            effects = {topic: (1 - share) * effect for topic, effect in effects.items()}
-            effects["experience"] = share * (carried - latest)
-            boosted = boosted + share * (carried - boosted)
+            share, carried = experience.share(inputs), experience.carried_on(inputs).mean(axis=-1)
+            effects = {topic: handed_over(effect, 0, share) for topic, effect in effects.items()}
+            effects["experience"] = share[:, None] * (carried - inputs.latest[:, None])
+            boosted = handed_over(boosted, carried, share)
         attention = explanations[index][NETWORK][:, ::-1]
         for (row, step), rest in np.ndenumerate(final - boosted):
             moves = {topic: float(effect[row, step]) for topic, effect in effects.items()}

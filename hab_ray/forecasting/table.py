@@ -10,7 +10,7 @@ from hab_ray.data.record import Record, from_log
 from hab_ray.data.stations import name_key
 from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.ensemble.combiner import Combined
-from hab_ray.ensemble.experience import NOTABLE_SHARE
+from hab_ray.ensemble.experience import NOTABLE_SHARE, handed_over
 from hab_ray.ensemble.model import StationGroup
 from hab_ray.ensemble.spread import quantiles
 from hab_ray.features import Inputs
@@ -62,7 +62,7 @@ def tabulate(
         "verified": np.isin([HORIZONS], group.verified),
         "lacked": _lacked(inputs, group, combined),
         # Adding 0 leaves no negative zero in a file.
-        "step": (inputs.step * (1 - combined.beyond[:, None])).round(2) + 0,
+        "step": handed_over(inputs.step, 0, combined.beyond).round(2) + 0,
         **{f"mean_{name}": means[name].round(DECIMALS) for name in COMPARED},
     }
     shape = (len(inputs), len(HORIZONS))

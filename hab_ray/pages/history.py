@@ -12,7 +12,7 @@ from hab_ray.data.stations import name_key
 from hab_ray.evaluation.backtest import with_outcomes
 from hab_ray.evaluation.scores import cases_of
 from hab_ray.evaluation.track_record import RECENT_WEEKS
-from hab_ray.forecasting.outlook import Outlook
+from hab_ray.forecasting.outlook import Outlook, has_passed
 from hab_ray.pages.rounding import chance
 from hab_ray.pages.stations import StationOutlook
 from hab_ray.pages.text import Text, join, level_name, say
@@ -126,8 +126,9 @@ def tallies(table: pd.DataFrame, target: Target) -> list[Tally]:
 
 def source(recent: pd.DataFrame) -> Text:
     """Whether these forecasts were issued before their weeks were over, or are a replay."""
-    logged = recent["week"] + timedelta(days=7) > recent.get("issued", pd.Timestamp.max)
-    return say(f"record.{'logged' if logged.all() else 'mixed' if logged.any() else 'replayed'}")
+    days = recent.reindex(columns=["week", "issued"]).itertuples(index=False)
+    logged = [pd.notna(issued) and not has_passed(week, issued) for week, issued in days]
+    return say(f"record.{'logged' if all(logged) else 'mixed' if any(logged) else 'replayed'}")
 
 
 def _outcomes(table: pd.DataFrame) -> np.ndarray:

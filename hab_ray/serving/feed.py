@@ -10,7 +10,7 @@ import pandas as pd
 
 from hab_ray import storage
 from hab_ray.config import Settings
-from hab_ray.data.notes import describe
+from hab_ray.data.notes import describe, in_a_row
 from hab_ray.data.reading import read_record
 from hab_ray.data.record import Record
 from hab_ray.data.sources import TABLE_ENDINGS, Source
@@ -99,7 +99,7 @@ def read_snapshot(
                 "if it is whole, end its last line with a line break"
             )
         _refuse_loss(last_good.record, record)
-    unread = record.set_aside[record.set_aside["date"].isna() & (record.set_aside["value"] == "")]
+    unread = record.set_aside[~in_a_row(record.set_aside)]
     causes = list(zip(unread["column"], unread["reason"], strict=True))
     always = last_good.always_unread if last_good else frozenset(causes)
     new = "; ".join(describe(unread.loc[[cause not in always for cause in causes]]))

@@ -71,5 +71,6 @@ def test_a_chance_is_never_certain_and_adds_up_with_its_complement(paths):
     assert not {"0%", "100%"} & set(shown)
     percents = [int(text.strip("<>%")) for text in shown]
     assert sum(percents) == 100
-    assert abs(percents[0] - paths / 2) <= (5 if shown[0] in ("<5%", "45%", "55%", ">95%") else 2.5)
+    coarse = shown[0][0] in "<>" or 0 < abs(paths - 100) < 5
+    assert abs(percents[0] - paths / 2) <= (5 if coarse else 2.5)
     assert (percents[0] >= 50) == (paths >= 100)
