@@ -27,6 +27,7 @@ _NO_DAY = np.iinfo(np.int64).min
 KOREA = dt.timezone(dt.timedelta(hours=9))
 
 _ISO = re.compile(r"(\d{4})[-./](\d\d)[-./](\d\d)", re.ASCII)
+_WITH_FULL_YEAR = re.compile(r"\d{4} \d\d? \d\d?|\d\d? \d\d? \d{4}")
 _TIME = re.compile(r"(?:t|\s)\s*(?:오전|오후|am|pm)?\s*\d{1,2}(?::\d\d|시).*")
 _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\(\w\)|\w요일")
 _FILLER = re.compile(r"[-./,\s년월일']+|(?<=\d)(?:st|nd|rd|th)\b")
@@ -49,8 +50,9 @@ def optional_day(value: object, option: str) -> pd.Timestamp | None:
     return None if value is None else pd.Timestamp(parse_day(value, option))
 
 
-def is_date(text: str) -> bool:
-    return _readings(text) is not None
+def looks_like_date(text: str) -> bool:
+    """Also an impossible one, such as 2021-06-31."""
+    return bool(_readings(text) or _WITH_FULL_YEAR.fullmatch(_FILLER.sub(" ", text).strip()))
 
 
 def parse_dates(

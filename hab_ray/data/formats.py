@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from hab_ray.data import limits
 from hab_ray.data.columns import Vocabulary
-from hab_ray.data.dates import is_date
+from hab_ray.data.dates import looks_like_date
 from hab_ray.data.grids import HEAD_ROWS, Column, Grid, frame_grid
 from hab_ray.data.limits import FULL_ROOM, Room
 from hab_ray.errors import DataError
@@ -90,7 +90,7 @@ def _holds_rows(cell: str, delimiter: str) -> bool:
     _, *later = cell.split("\n")
     dates = (part.strip() for line in later if delimiter in line for part in line.split(delimiter))
     dittoed = cell.startswith((delimiter, "\n")) and cell.endswith((delimiter, "\n"))
-    return any(map(is_date, dates)) or (dittoed and bool(later) and delimiter in cell)
+    return any(map(looks_like_date, dates)) or (dittoed and bool(later) and delimiter in cell)
 
 
 def _lines(name: str, text: str) -> Iterator[str]:

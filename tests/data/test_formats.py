@@ -238,6 +238,12 @@ def test_a_stray_quote_that_would_swallow_rows_is_refused(notes, rows):
         read(with_notes(notes, rows))
 
 
+@pytest.mark.parametrize("day", ["2021-06-31", "31.06.2021", "2021. 6. 31."])
+def test_a_swallowed_row_is_noticed_though_its_date_is_impossible(day):
+    with pytest.raises(DataError, match="row 2: a cell opens with a quote"):
+        read(f'date,cells,note\n2021-06-21,5,"scum\n{day},7,clear\n')
+
+
 @pytest.mark.parametrize(
     "note", ['"scum, green, smelly\nresampled 2024-08-06, clear"', '"scum" at intake', '5" deep']
 )
