@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from hab_ray.errors import SettingsError
 from hab_ray.units import concentration_factor, is_unit
@@ -44,35 +52,39 @@ class Target(Section):
         """Where an alert begins."""
         return min(self.thresholds.values())
 
+    def as_given(self) -> dict[str, Any]:
+        """Its settings with what is built in left unconverted, so that it follows a later unit."""
+        given = self.model_dump(exclude_unset=True)
+        if self.column == "cells" and self.log_offset == _from_cell_unit(self.unit):
+            given.pop("log_offset", None)
+        for name, levels in _sets_in(self.unit).items():
+            if given.get("thresholds") == levels:
+                given["thresholds"] = name
+        return given
+
     @model_validator(mode="before")
     @classmethod
-    def _convert_what_is_built_in(cls, given: Any) -> Any:
-        """The named sets and the default offset are in cells/mL, whatever the target's unit."""
+    def _convert_the_defaults(cls, given: Any) -> Any:
+        """A count's default offset and thresholds are in cells/mL, whatever its unit."""
         if not isinstance(given, Mapping) or not isinstance(unit := given.get("unit"), str):
             return given
-        is_count = given.get("column", "cells") == "cells"
-        named = given.get("thresholds", "drinking" if is_count else None)
-        # A bare "cells" is taken to be per mL, as in a header.
-        factor = concentration_factor(CELL_UNIT, unit if is_unit(unit) else f"{unit}/mL")
-        converted: dict[str, Any] = {}
-        if isinstance(named, str) and named in THRESHOLD_SETS:
-            if factor is None:
-                raise ValueError(
-                    f"the {named} thresholds are in {CELL_UNIT}, which cannot be converted to "
-                    f"{unit!r}; give thresholds as a table of level = value"
-                )
-            converted["thresholds"] = {
-                level: round(value * factor, 6) for level, value in THRESHOLD_SETS[named].items()
-            }
-        offset = {"log_offset": factor} if is_count and factor else {}
-        return offset | dict(given) | converted
+        if given.get("column", "cells") != "cells":
+            return given
+        return {"log_offset": _from_cell_unit(unit) or 1.0, "thresholds": "drinking"} | dict(given)
 
     @field_validator("thresholds", mode="before")
     @classmethod
-    def _look_up_named_set(cls, value: object) -> object:
-        if isinstance(value, str) and value not in THRESHOLD_SETS:
+    def _look_up_named_set(cls, value: object, info: ValidationInfo) -> object:
+        if not isinstance(value, str):
+            return value
+        if value not in THRESHOLD_SETS:
             raise ValueError(f"give {' or '.join(THRESHOLD_SETS)}, or a table of level = value")
-        return THRESHOLD_SETS[value] if isinstance(value, str) else value
+        if not (sets := _sets_in(unit := info.data.get("unit", CELL_UNIT))):
+            raise ValueError(
+                f"the {value} thresholds are in {CELL_UNIT}, which cannot be converted to "
+                f"{unit!r}; give thresholds as a table of level = value"
+            )
+        return sets[value]
 
     @field_validator("thresholds")
     @classmethod
@@ -88,6 +100,21 @@ class Target(Section):
         if self.column != "cells" and not {"unit", "thresholds"} <= self.model_fields_set:
             raise ValueError("a target other than the cell count needs its unit and thresholds")
         return self
+
+
+def _from_cell_unit(unit: str) -> float | None:
+    # A bare "cells" is taken to be per mL, as in a header.
+    return concentration_factor(CELL_UNIT, unit if is_unit(unit) else f"{unit}/mL")
+
+
+def _sets_in(unit: str) -> dict[str, dict[str, float]]:
+    """The built-in thresholds in `unit`; none if they cannot be converted to it."""
+    factor = _from_cell_unit(unit)
+    return {
+        name: {level: round(value * factor, 6) for level, value in levels.items()}
+        for name, levels in THRESHOLD_SETS.items()
+        if factor
+    }
 
 
 class Reading(Section):
@@ -142,7 +169,10 @@ class Settings(Section):
     def updated(self, config: "Config" = None, **options: Any) -> Self:
         """These settings under a TOML file or a mapping, then under the options that are given."""
         changes = _changes_in(config) | {k: v for k, v in options.items() if v is not None}
-        merged = _merged(self.model_dump(exclude_unset=True), changes)
+        own = self.model_dump(exclude_unset=True)
+        if "target" in own:
+            own["target"] = self.target.as_given()
+        merged = _merged(own, changes)
         try:
             return self.model_validate(merged)
         except ValidationError as error:

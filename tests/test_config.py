@@ -52,3 +52,10 @@ def test_only_what_is_built_in_is_converted_to_the_targets_unit(target, first, o
     settings = Settings().updated({"target": target})
     assert (settings.target.first_threshold, settings.target.log_offset) == (first, offset)
     assert Settings.model_validate_json(settings.model_dump_json()) == settings
+
+
+@pytest.mark.parametrize("named", [{}, {"thresholds": "recreation"}, {"thresholds": {"own": 5}}])
+@pytest.mark.parametrize("first", [{}, {"unit": "cells/mL"}, {"unit": "cells/µL"}])
+def test_a_unit_given_later_has_the_same_effect_as_one_given_at_once(named, first):
+    later = Settings().updated({"target": named | first}).updated({"target": {"unit": "cells/L"}})
+    assert later.target == Settings().updated({"target": named | {"unit": "cells/L"}}).target
