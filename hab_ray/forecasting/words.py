@@ -1,4 +1,4 @@
-"""The sentences of notices and drivers, by section and key, in English and Korean."""
+"""The words for notices, levels and drivers, by section and key, in English and Korean."""
 
 import tomllib
 from importlib import resources

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PurePath
 
@@ -35,7 +35,7 @@ class Snapshot:
     # The text files whose last line was ended.
     ended: frozenset[str]
     read_at: datetime
-    # The files and columns that were passed over from the start, each as a column and a reason.
+    # The files and columns that were passed over from the start, each with the reason.
     always_unread: frozenset[tuple[str, str]]
     # Those that have been passed over since, in words for callers.
     newly_unread: str
@@ -73,12 +73,13 @@ def anchored(source: Source) -> Source:
 
 
 def stamps_of(sources: Sequence[Source]) -> Stamps:
-    # In a folder only tables count: a log that grows beside them would never let it settle.
+    # In a folder other files count by name only: a log that grows would never let it settle.
     return tuple(
         file
+        if file.location == location or _ending(file) in TABLE_ENDINGS
+        else replace(file, size=0, stamp="")
         for location in locations(sources)
         for file in storage.list_files(location)
-        if file.location == location or _ending(file) in TABLE_ENDINGS
     )
 
 
@@ -100,7 +101,9 @@ def read_snapshot(
             )
         _refuse_loss(last_good.record, record)
     unread = record.set_aside[~in_a_row(record.set_aside)]
-    causes = list(zip(unread["column"], unread["reason"], strict=True))
+    # Every week's export may have the same spare column, but each unread file is news.
+    subjects = unread["column"].where(unread["column"] != "", unread["file"])
+    causes = list(zip(subjects, unread["reason"], strict=True))
     always = last_good.always_unread if last_good else frozenset(causes)
     new = "; ".join(describe(unread.loc[[cause not in always for cause in causes]]))
     read_at = datetime.now(UTC).replace(microsecond=0)

@@ -11,7 +11,7 @@ from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Model
 from hab_ray.errors import DataError
 from hab_ray.exports.document import ForecastDocument, forecast_document
-from hab_ray.forecasting.notices import Notice
+from hab_ray.forecasting.notices import TEXTS, Notice
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.pages.bulletin import bulletin
 from hab_ray.serving.feed import Snapshot
@@ -26,14 +26,14 @@ class _Remarked(Outlook):
 
 
 def about_files(snapshot: Snapshot, fault: str | None) -> list[Notice]:
-    kept = (
-        "The server's files cannot be used as they stand, so this is from the last good record, "
-        f"read at {snapshot.read_at:%Y-%m-%d %H:%M} UTC: {fault}"
-    )
-    unread = f"Some of the server's new data was not read: {snapshot.newly_unread}"
+    details = {
+        "record_kept": fault and f"{snapshot.read_at:%Y-%m-%d %H:%M} UTC: {fault}",
+        "data_unread": snapshot.newly_unread,
+    }
     return [
-        *[Notice("record_kept", kept)] * bool(fault),
-        *[Notice("data_unread", unread)] * bool(snapshot.newly_unread),
+        Notice(kind, TEXTS[kind].format(detail=detail), detail=detail)
+        for kind, detail in details.items()
+        if detail
     ]
 
 

@@ -22,6 +22,7 @@ def folder(request, tmp_path, river_frames):
     folder = str(tmp_path) if request.param == "path" else f"memory://{tmp_path}"
     for name, frame in zip(("samples.csv", "rain.csv"), river_frames, strict=True):
         storage.write_bytes(f"{folder}/{name}", csv(frame))
+    storage.write_bytes(f"{folder}/readme.md", b"Ask the laboratory.")
     yield folder
     fsspec.filesystem("memory").store.clear()
 
@@ -133,3 +134,11 @@ def test_a_file_whose_counts_were_not_read_can_be_taken_out_again(api, folder):
     forecast_once(api, lambda document: "data_unread" in str(document))
     file.unlink()
     assert not kept(forecast_once(api, lambda document: "data_unread" not in str(document)))
+
+
+def test_a_new_file_of_an_unread_kind_is_told_in_both_languages(api, folder):
+    storage.write_bytes(f"{folder}/week.ods", b"a sheet")
+    said = str(forecast_once(api, lambda document: "data_unread" in str(document))["notices"])
+    assert "week.ods" in said
+    assert "readme.md" not in said
+    assert "새 자료 중 일부를 읽지 못했습니다" in api.get("/").text
