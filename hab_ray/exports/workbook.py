@@ -14,10 +14,12 @@ from hab_ray.config import Target
 from hab_ray.data.own_results import FORECAST_SHEET, LEGEND_SHEET, NOTICES_SHEET
 from hab_ray.ensemble.columns import COMPARED, QUANTILE_COLUMNS, chance_column
 from hab_ray.forecasting.alerts import level_names
+from hab_ray.forecasting.words import SECTIONS
 
 # The cell keeps the exact chance, and shows neither certainty nor impossibility.
 CHANCE_FORMAT = '[<0.05]"<5%";[>0.95]">95%";0%'
 WIDEST = 70
+LEVELS = SECTIONS["level"]
 HEADER_STYLE = {"bold": True, "text_wrap": True, "valign": "top", "bg_color": "#E8EEF3"}
 
 
@@ -43,10 +45,15 @@ def glossary(target: Target) -> dict[str, Column]:
         "amount": "#,##0" if target.column == "cells" else "General",
     }
     facts = {"unit": target.unit, "offset": f"{target.log_offset:g}"}
+
+    def filled(both: list[str], which: str) -> list[str]:
+        own = zip(both, LEVELS.get(which, [which, which]), strict=True)
+        return [words.format(name, **facts) for words, name in own]
+
     return {
         name: Column(
-            header=[words.format(which, **facts) for words in entry["header"]],
-            meaning=[words.format(which, **facts) for words in entry["meaning"]],
+            header=filled(entry["header"], which),
+            meaning=filled(entry["meaning"], which),
             format=formats.get(entry.get("format"), entry.get("format", "General")),
         )
         for key, entry in tomllib.loads(text).items()
@@ -57,6 +64,7 @@ def glossary(target: Target) -> dict[str, Column]:
 def workbook(table: pd.DataFrame, target: Target, notices: Sequence[str], korean: bool) -> bytes:
     """From `forecast_table`. The reader knows the file as our own by its legend."""
     columns = {name: column for name, column in glossary(target).items() if name in table}
+    table = table.replace({"alert_level": {key: both[korean] for key, both in LEVELS.items()}})
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = _sheet(

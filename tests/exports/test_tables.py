@@ -57,6 +57,14 @@ def test_the_workbook_explains_every_column_in_both_languages(explained):
     assert all(all(row) for row in rows)
 
 
+def test_the_korean_workbook_names_the_levels_in_korean(explained):
+    headers, *rows = book_of(explained, korean=True)["Forecast"].values
+    korean = {"none": "평상", "caution": "관심", "warning": "경계", "outbreak": "대발생"}
+    sheet = pd.DataFrame(rows, columns=headers)
+    assert list(sheet["기준 주 단계"]) == list(explained.table["alert_level"].map(korean))
+    assert list(sheet["단계 확률: 관심"]) == list(explained.table["chance_caution"])
+
+
 def test_text_in_the_workbook_stays_text(hostile):
     book = book_of(hostile)
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
