@@ -116,25 +116,23 @@ def backtest(
     outputs = [Output("--out", out, (".csv",)), Output("--report", report, (".html",))]
     refuse_bad_outputs(outputs, [model, *files, config])
 
-    from hab_ray import storage
+    from hab_ray import api, storage
     from hab_ray.cli.check import report_set_aside
     from hab_ray.cli.tables import print_scores
-    from hab_ray.data.dates import optional_day
+    from hab_ray.data.dates import parse_day
     from hab_ray.data.notes import printable
     from hab_ray.data.reading import read_record
     from hab_ray.ensemble.archive import load_model
-    from hab_ray.evaluation.backtest import replay
-    from hab_ray.exports.table import as_csv, labelled
+    from hab_ray.exports.table import as_csv
     from hab_ray.pages.notices import replay_notices
     from hab_ray.pages.report import training_report
 
-    first = optional_day(start, "--from")
+    first = parse_day(start, "--from")
     opened = load_model(model)
     settings = opened.settings(config)
     record = read_record(files, settings)
     report_set_aside(record)
-    table = replay(opened, record, settings, first)
-    table = labelled(table, opened.manifest, record, settings.target)
+    table = api.backtest(opened, record, first, config=settings)
     storage.write_bytes(out, as_csv(table))
     if report:
         storage.write_bytes(report, training_report(opened, table, settings).encode())

@@ -19,7 +19,6 @@ BLOCK_WEEKS = 8
 FEWEST_BLOCKS = 3
 RESAMPLES = 1000
 INTERVAL = (0.05, 0.95)
-# Persistence stands in where no earlier year has the week. Past this share it is no other baseline.
 MOST_STOOD_IN = 0.2
 # A saved table holds ten digits.
 SLACK = 1e-9
@@ -82,9 +81,14 @@ def reached(observed: np.ndarray, threshold: float, target: Target) -> np.ndarra
 
 
 def stood_in(table: pd.DataFrame) -> np.ndarray:
-    """The rows whose seasonal average is only persistence."""
+    """The rows whose seasonal average is only persistence, as no earlier year has the week."""
     same = table["mean_seasonal"] == table["mean_persistence"]
     return (same & table["lacked"].str.contains("earlier_years")).to_numpy()
+
+
+def lacks_seasons(stood: np.ndarray) -> bool:
+    """Whether persistence stood in so often that the seasonal average is no other baseline."""
+    return bool(stood.sum() > MOST_STOOD_IN * len(stood))
 
 
 def _slices(table: pd.DataFrame, target: Target, by: Sequence[str]) -> dict[tuple[Any, ...], Cases]:
@@ -121,7 +125,7 @@ def _accuracy(cases: Cases) -> dict[str, float | str]:
 
 def _errors(cases: Cases, name: str) -> np.ndarray:
     errors = cases[f"mean_{name}"] - cases["observed"]
-    absent = name == "seasonal" and cases["stood_in"].mean() > MOST_STOOD_IN
+    absent = name == "seasonal" and lacks_seasons(cases["stood_in"])
     return np.full(len(errors), np.nan) if absent else errors
 
 
