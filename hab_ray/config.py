@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from hab_ray.errors import SettingsError
-from hab_ray.units import concentration_factor, is_unit
+from hab_ray.units import concentration_factor, with_volume
 
 HORIZONS = (1, 2, 3, 4)
 MOST_SEEDS = 50
@@ -103,8 +103,7 @@ class Target(Section):
 
 
 def _from_cell_unit(unit: str) -> float | None:
-    # A bare "cells" is taken to be per mL, as in a header.
-    return concentration_factor(CELL_UNIT, unit if is_unit(unit) else f"{unit}/mL")
+    return concentration_factor(CELL_UNIT, with_volume(unit))
 
 
 def _sets_in(unit: str) -> dict[str, dict[str, float]]:

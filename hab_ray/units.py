@@ -56,14 +56,16 @@ def stated_unit(header: str) -> str:
 
 
 def ends_in_other_unit(header: str, wanted: str) -> bool:
-    """Whether it ends in another concentration outside brackets, as "Count cells/L" does."""
+    """Whether it ends in another unit outside brackets, as "Count cells/L" or "x1000" does."""
     words = re.split(r"[\s_,]+", without_brackets(header).casefold().replace("/", " /"))
     for ending in (" ".join(words[-count:]) for count in (3, 2, 1)):
         if concentration_factor(ending, ending):
             scaled = re.search(_SCALE, " ".join(words))
             factor = concentration_factor(ending, wanted)
             return factor is not None and (factor != 1 or bool(scaled))
-    return False
+    return bool(
+        concentration_factor(wanted, wanted) and re.search(r"(?:\bx|×) ?10+$", " ".join(words))
+    )
 
 
 @lru_cache(256)
@@ -77,6 +79,11 @@ def plain(unit: str) -> str:
 
 def is_unit(text: str) -> bool:
     return bool(_UNIT_SIGNS.search(plain(text)))
+
+
+def with_volume(unit: str) -> str:
+    """A bare "cells" is taken to be per mL."""
+    return unit if is_unit(unit) else f"{unit}/mL"
 
 
 def concentration_factor(given: str, wanted: str) -> float | None:

@@ -11,7 +11,7 @@ from hab_ray.data.columns import VARIABLES, Variable
 from hab_ray.data.grids import Column
 from hab_ray.data.record import from_log
 from hab_ray.errors import DataError
-from hab_ray.units import ends_in_other_unit, is_unit, plain, stated_unit
+from hab_ray.units import ends_in_other_unit, is_unit, plain, stated_unit, with_volume
 
 _PLACEHOLDERS = np.array([8888888, 88888888, 888888888, 9999999, 99999999, 999999999])
 _ANY_TARGET = Variable("", "", 0, 1e15)
@@ -44,10 +44,18 @@ def checked(
     placeholder = (numbers[:, None] == _PLACEHOLDERS).any(axis=1)
     numbers = np.clip(numbers, -1e100, 1e100)
     unit, wanted = stated_unit(header), target.unit if target else variable.own_unit
+    # NIER's API states no units, and its units are ours.
+    if not unit and header.upper().startswith("IEM_"):
+        unit = variable.own_unit
     if target and name == "log_cells":
         numbers = from_log(np.minimum(numbers, 99), target)
     elif name.endswith("_temp") and plain(unit) in ("°f", "f", "degf"):
         numbers = (numbers - 32) / 1.8
+    elif target and not is_unit(unit) and ends_in_other_unit(header, with_volume(wanted)):
+        raise DataError(
+            f"{where}: the column {header!r} seems not to be in the target's unit, {wanted!r}. "
+            "Write its unit in brackets to have it converted, or set target.unit"
+        )
     elif factor := variable.factor(unit, wanted):
         numbers = numbers * factor
     elif target and is_unit(unit):
@@ -56,11 +64,6 @@ def checked(
             f"{where}: the column {header!r} is in a unit that cannot be converted to the "
             f"target's, {target.unit!r}. Convert it and write that unit in the header, or "
             "set target.unit and its thresholds"
-        )
-    elif target and ends_in_other_unit(header, wanted):
-        raise DataError(
-            f"{where}: the column {header!r} seems not to be in the target's unit, {wanted!r}. "
-            "Write its unit in brackets to have it converted, or set target.unit"
         )
     scale = variable.factor(variable.own_unit, wanted) or 1
     low, high = scale * (max(variable.low, 0) if target else variable.low), scale * variable.high

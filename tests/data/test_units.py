@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hab_ray.config import Settings
+from hab_ray.data.reading import read_record
 from hab_ray.data.summary import check
 from hab_ray.errors import DataError
 from hab_ray.serving.samples import record_from_json
@@ -149,3 +150,19 @@ def test_another_unit_outside_brackets_is_refused(header):
 @pytest.mark.parametrize("header", ["Cyano/mL", "BGA cells per mL", "BGA", "top/bottom"])
 def test_our_own_unit_outside_brackets_changes_nothing(header):
     assert counts(mapped(header)) == [5000]
+
+
+def test_the_apis_counts_are_converted_though_they_state_no_unit():
+    table = pd.DataFrame({"CHCK_DE": ["2021.06.07"], "IEM_BGALAGE_CELL_CO": [5]})
+    settings = Settings().updated({"target": {"unit": "cells/L"}})
+    assert counts(read_record(table, settings)) == [5000]
+
+
+@pytest.mark.parametrize("unit", ["cells/mL", "cells"])
+@pytest.mark.parametrize(
+    "header", ["Count (cells)/L", "Count (cells) per L", "Count x1000", "Count cells/L"]
+)
+def test_a_unit_that_is_not_wholly_in_brackets_is_refused(header, unit):
+    config = {"target": {"unit": unit}, "reading": {"columns": {header: "cells"}}}
+    with pytest.raises(DataError, match="seems not to be in the target's unit"):
+        read_record(pd.DataFrame({"date": ["2021-06-07"], header: [5]}), Settings().updated(config))
