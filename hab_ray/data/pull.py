@@ -26,6 +26,7 @@ FIRST_DAY = dt.date(2013, 1, 1)
 # Results arrive late and are corrected, so a top-up asks again for these last weeks.
 _ASK_AGAIN = pd.Timedelta(weeks=8)
 _IN_ANALYSIS = "분석중"
+_NO_VALUE = ["", _IN_ANALYSIS]
 _DAY = "_day"
 
 
@@ -93,15 +94,13 @@ def pull(
     new = _with_days(pd.DataFrame(rows, columns=api.fields, dtype="str"), date, service, settings)
     if new[_DAY].isna().any() or (new[place] == "").any():
         raise DataError(f"the service sent rows without a readable {place} and {date}")
+    new = new[new[_DAY] <= pd.Timestamp(last)].drop_duplicates()
     # A reply holds whole years, and would undo what a user has corrected in the earlier weeks.
-    earlier, unasked = (new[_DAY] < pd.to_datetime(new[place].map(d)) for d in (firsts, asked))
-    counted = _on_days_of(new, old[old[api.result_field] != ""], place)
-    settled = earlier & counted & ~_on_days_of(new, old[pending], place)
-    new = new[~unasked & ~settled & (new[_DAY] <= pd.Timestamp(last))]
-    if old.empty and new.empty:
+    asked_again = (new[_DAY] >= pd.to_datetime(new[place].map(firsts))).to_numpy()
+    if old.empty and not asked_again.any():
         raise DataError(f"the service has no rows for {', '.join(wanted)} in that period")
 
-    table = _topped_up(old, new, place, api.result_field).drop(columns=_DAY)
+    table = _topped_up(old, new, asked_again, place, api.result_field)
     storage.write_bytes(out, csv_bytes(table))
     before = set(old[table.columns].itertuples(index=False, name=None))
     return Pulled(table, len(set(table.itertuples(index=False, name=None)) - before))
@@ -176,25 +175,23 @@ def _resume_day(rows: pd.DataFrame, last: dt.date) -> dt.date:
     return (rows[_DAY].max() - _ASK_AGAIN).date()
 
 
-def _on_days_of(table: pd.DataFrame, other: pd.DataFrame, place: str) -> np.ndarray:
-    own, others = (pd.MultiIndex.from_frame(rows[[place, _DAY]]) for rows in (table, other))
-    return own.isin(others)
+def _by_turn(table: pd.DataFrame, place: str) -> pd.DataFrame:
+    """Indexed by station, day, and the row's turn among those of that day."""
+    turn = table.groupby([place, _DAY], dropna=False).cumcount()
+    return table.set_axis(pd.MultiIndex.from_arrays([table[place], table[_DAY], turn]))
 
 
-def _topped_up(old: pd.DataFrame, new: pd.DataFrame, place: str, result: str) -> pd.DataFrame:
-    """For each station and day in `new`, the newest rows with a result, else the newest rows."""
-    own_columns = [name for name in old.columns if name not in new.columns]
-    notes, new = old[[place, _DAY, *own_columns]], new.drop_duplicates()
-    notes, new = (t.assign(_turn=t.groupby([place, _DAY]).cumcount()) for t in (notes, new))
-    new = new.merge(notes, on=[place, _DAY, "_turn"], how="left").drop(columns="_turn")
-    both = pd.concat([old, new], keys=[0, 1]).fillna(dict.fromkeys(own_columns, ""))
-    rank = 2 * ~both[result].isin(["", _IN_ANALYSIS]) + both.index.get_level_values(0)
-    days = [both[place], both[_DAY]]
-    best = rank == rank.groupby(days, dropna=False).transform("max")
-    # A row without a result may hold a reading that no other row of its day has.
-    filled = both != ""
-    covered = filled.mul(best, axis=0).groupby(days, dropna=False).transform("max")
-    needed = (rank == 0) & (filled & ~covered).any(axis=1) & (both != _IN_ANALYSIS).all(axis=1)
-    # Such rows go last, so that the next top-up gives each note to the same row.
-    kept = pd.concat([both[best], both[~best & (needed | ~_on_days_of(both, new, place))]])
-    return kept.sort_values([place, _DAY], kind="stable", ignore_index=True)
+def _topped_up(
+    old: pd.DataFrame, new: pd.DataFrame, asked_again: np.ndarray, place: str, result: str
+) -> pd.DataFrame:
+    """`new` over `old`, cell by cell. A row that was not asked for again only answers 분석중."""
+    old, new = (_by_turn(table, place).drop(columns=_DAY) for table in (old, new))
+    rows = old.reindex(new.index, fill_value="")
+    was, has_value = rows[new.columns], ~new.isin(_NO_VALUE)
+    replaced = (was == _IN_ANALYSIS) | ((has_value | (was == "")) & asked_again[:, None])
+    rows[new.columns] = new.where(replaced, was)
+    others = old[~old.index.isin(new.index)]
+    answered = new.index[asked_again & has_value[result]].droplevel(-1)
+    withdrawn = others.index.droplevel(-1).isin(answered) & ~others[result].isin(_NO_VALUE)
+    kept = [rows[asked_again | new.index.isin(old.index)], others[~withdrawn]]
+    return pd.concat(kept).sort_index(ignore_index=True)

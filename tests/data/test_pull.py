@@ -217,23 +217,45 @@ def test_a_top_up_keeps_older_corrections_and_each_samples_own_note(server, out)
     assert pulled.table["depth"].tolist()[-2:] == ["surface", "bottom"]
 
 
-def test_an_old_pending_row_is_filled_in_and_undoes_no_correction_after_it(server, out):
-    server.samples[2] |= {COUNT: "분석중", "IEM_PH": "11"}
-    server.samples[3][COUNT] = ""
-    first_pull(server, out)
-    edited = pd.read_csv(out, dtype=str)
-    edited.loc[12, COUNT] = "500"
+def test_only_the_pending_cells_of_old_rows_are_filled_in(server, out):
+    server.samples[2][COUNT] = "분석중"
+    server.samples[3] |= {COUNT: "88000", "IEM_GEOSM": "분석중"}
+    edited = first_pull(server, out).table
+    edited.loc[[3, 12, 13], COUNT] = "880", "500", ""
+    edited.drop(14).to_csv(out, index=False)
+    server.samples[2][COUNT], server.samples[3]["IEM_GEOSM"] = "2", "7"
+    pulled = pull("nier", out, end="2021-12-31", url=server.url)
+    assert (pulled.new_rows, pulled.table["IEM_GEOSM"][3]) == (2, "7")
+    assert counts(read(out)) == [0, 1, 2, 880, *range(4, 12), 500, *range(15, 30)]
+
+
+@pytest.mark.parametrize("count", ["분석중", "", "28"])
+def test_a_reading_typed_into_a_recent_row_stays(server, out, count):
+    server.samples[28][COUNT] = count
+    edited = first_pull(server, out).table
+    edited.loc[28, "IEM_WTRTP"] = "24.5"
     edited.to_csv(out, index=False)
-    server.samples[2] |= {COUNT: "2", "IEM_PH": None}
-    server.samples[3][COUNT] = "3"
-    assert len(pull("nier", out, end="2021-12-31", url=server.url).table) == 30
-    assert counts(read(out)) == [*range(12), 500, *range(13, 30)]
+    server.samples[28][COUNT] = "28"
+    table = pull("nier", out, end="2021-12-31", url=server.url).table
+    assert (len(table), *table.loc[28, [COUNT, "IEM_WTRTP"]]) == (30, "28", "24.5")
+
+
+def test_a_withdrawn_sample_goes_and_undated_rows_stay(server, out):
+    server.samples.insert(30, server.samples[29] | {COUNT: "31"})
+    edited = first_pull(server, out).table
+    edited.loc[[4, 5], "CHCK_DE"] = "?"
+    edited.to_csv(out, index=False)
+    del server.samples[30]
+    table = pull("nier", out, end="2021-12-31", url=server.url).table
+    assert list(table[COUNT].astype(int)) == [*range(4), *range(6, 30), 4, 5]
 
 
 @pytest.mark.parametrize("week", [3, 28], ids=["not asked for", "asked for again"])
 def test_a_row_that_adds_a_reading_to_a_sampled_day_stays(server, out, week):
     table = first_pull(server, out).table.assign(note="lab")
-    added = table.iloc[[week]].assign(**{COUNT: "", "IEM_PH": "8.5"}, note="mine")
+    added = table.iloc[[week]].assign(
+        **{COUNT: "", "IEM_PH": "8.5", "IEM_MIB2": "분석중"}, note="mine"
+    )
     pd.concat([table, added]).to_csv(out, index=False)
     for _ in range(2):
         pulled = pull("nier", out, end="2021-12-31", url=server.url)
