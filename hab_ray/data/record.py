@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hab_ray.config import Target
 
-SET_ASIDE_COLUMNS = ["file", "row", "station", "date", "column", "value", "reason"]
+SET_ASIDE_COLUMNS = ["file", "row", "station", "date", "column", "value", "reason", "beside"]
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def check(data: Sources, config: Config = None) -> Summary:
         stations=pd.DataFrame(stations),
         series=_series(record),
         panel=_standing_alone(panel, record, settings),
-        set_aside=record.set_aside,
+        set_aside=record.set_aside.drop(columns="beside"),
         record=record,
     )
 

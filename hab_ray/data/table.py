@@ -54,6 +54,7 @@ class Table:
         )
 
     def note(self, at: int | np.integer, reason: str, column: str = "", value: str = "") -> Note:
+        beside = [self.dates[row] for row in (at - 1, at + 1) if 0 <= row < len(self.dates)]
         return Note(
             file=self.where,
             row=int(self.rows[at]),
@@ -62,4 +63,5 @@ class Table:
             column=column,
             value=value,
             reason=reason,
+            beside=np.max(beside) if beside else None,
         )

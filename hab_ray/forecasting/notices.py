@@ -67,9 +67,10 @@ def notices(
         add("old_data", detail=str(newest))
     age = table["count_age_weeks"].to_numpy()
     if len(lost := lost_lately(record.set_aside, settings, origin := table["origin"].iloc[0])):
-        # A row without a sound date matters only while a sample that it might be is missing.
+        # A misdated row among old ones matters only while a sample that it might be is missing.
         wanting = ((age > 0) & (age <= NEAR.days // 7)).any() or (today - newest).days > 7
-        if wanting or lost["date"].between(origin - NEAR, pd.Timestamp(today)).any():
+        recent = lost["date"].between(origin - NEAR, pd.Timestamp(today))
+        if wanting or (recent | ~(lost["beside"] < origin - NEAR)).any():
             add("count_set_aside")
     add("stale_count", list(codes[(age > 0) & (age <= LAPSE_WEEKS)]))
     add("lapsed", list(codes[age > LAPSE_WEEKS]))

@@ -179,7 +179,9 @@ def test_pythons_tables_say_that_they_are_simulated_and_name_their_model(river_m
         hab_ray.report(river_model, replayed[:0])
 
 
-def test_a_row_without_a_date_is_told_only_while_a_sample_is_missing(river_model, river_frames):
+def test_an_old_row_without_a_date_is_told_only_while_a_sample_is_missing(
+    river_model, river_frames
+):
     samples = river_frames[0].astype({"date": str})
     samples.loc[samples.index[0], "date"] = ""
     settings = river_model.settings()
@@ -189,3 +191,13 @@ def test_a_row_without_a_date_is_told_only_while_a_sample_is_missing(river_model
     for days, told in ((3, False), (10, True)):
         notices = outlook.notices((newest + pd.Timedelta(days=days)).date())
         assert any(notice.kind == "count_set_aside" for notice in notices) == told
+
+
+@pytest.mark.parametrize("typed", ["2024-08-155", "2042-08-15", ""])
+def test_a_misdated_second_sample_of_the_week_is_told(river_model, river_frames, typed):
+    samples = river_frames[0].astype({"date": str})
+    samples = pd.concat([samples, samples[-1:].assign(date=typed, cells=40_000)])
+    settings = river_model.settings()
+    outlook = Outlook.make(river_model, read_record(samples, settings), settings)
+    notices = outlook.notices(outlook.table["last_sample"].max().date())
+    assert "count_set_aside" in {notice.kind for notice in notices}
