@@ -33,17 +33,12 @@ def forecast_table(
     table = labelled(
         outlook.shown(members), outlook.manifest, outlook.record, outlook.settings.target
     )
-    codes = set(table["station"])
-
-    def about(code: str) -> str:
+    about: dict[str, list[str]] = {code: [] for code in table["station"]}
+    for notice, words in notices.items():
         # A notice about a station that has no row goes on every row.
-        return " ".join(
-            words
-            for notice, words in notices.items()
-            if code in notice.stations or codes.isdisjoint(notice.stations)
-        )
-
-    return table.assign(notices=table["station"].map({code: about(code) for code in codes}))
+        for code in about.keys() & notice.stations or about:
+            about[code].append(words)
+    return table.assign(notices=table["station"].map({c: " ".join(w) for c, w in about.items()}))
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -42,7 +42,7 @@ def glossary(target: Target) -> dict[str, Column]:
     }
     formats = {
         "chance": CHANCE_FORMAT,
-        "amount": "#,##0" if target.column == "cells" else "General",
+        "amount": "#,##0" if target.column == "cells" and target.log_offset >= 1 else "General",
     }
     facts = {"unit": target.unit, "offset": f"{target.log_offset:g}"}
 
@@ -103,5 +103,7 @@ def _sheet(
         style = book.add_format({"num_format": formats[at]} if formats else {"text_wrap": True})
         longest = max((cell_len(value) for value in values if isinstance(value, str)), default=0)
         sheet.set_column(at, at, min(max(longest + 2, 13), WIDEST))
-        sheet.write_column(1, at, values, style)
+        # `write_column` would stop at the first text that it has to shorten.
+        for row, value in enumerate(values, 1):
+            sheet.write(row, at, value, style)
     return sheet

@@ -19,6 +19,8 @@ STALE_DAYS = 14
 OLD_MODEL_DAYS = 365
 # A value from this near the origin might have been the newest count.
 NEAR = pd.Timedelta(weeks=2)
+# A table repeats a notice in each row that it concerns.
+MOST_NAMED = 30
 
 TEXTS = english("notice")
 HAPPENINGS = ("stepped_down", "stepped_up", "level_unknown", "not_weekly", "experience")
@@ -52,9 +54,11 @@ def notices(
             return
         unique = tuple(dict.fromkeys(stations or ()))
         everywhere = len(unique) == len(names) > 1
-        listed = (
-            TEXTS[everywhere_key(kind)] if everywhere else ", ".join(names[code] for code in unique)
-        )
+        listed = ", ".join(names[code] for code in unique[:MOST_NAMED])
+        if everywhere:
+            listed = TEXTS[everywhere_key(kind)]
+        elif len(unique) > MOST_NAMED:
+            listed = TEXTS["and_more"].format(names=listed, n=len(unique) - MOST_NAMED)
         shown = label(detail)[0] if kind == "missing_input" else detail
         found.append(
             Notice(kind, TEXTS[kind].format(stations=listed, detail=shown), unique, detail)
@@ -85,7 +89,8 @@ def notices(
     step = table["step"].to_numpy()
     add("stepped_down", list(codes[notable(step) & (step < 0)]))
     add("stepped_up", list(codes[notable(step) & (step > 0)]))
-    add("no_forecast", [code for code in names if code not in codes])
+    forecast = set(codes)
+    add("no_forecast", [code for code in names if code not in forecast])
     unverified = ~table["verified"].to_numpy()
     horizons = sorted(set(table["horizon"].to_numpy()[unverified]))
     add("unverified", list(codes[unverified]), ", ".join(map(str, horizons)))

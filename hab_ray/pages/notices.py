@@ -1,12 +1,12 @@
 """The forecast's notices in both languages, with dates and names as people write them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 
 import pandas as pd
 
 from hab_ray.ensemble.model import Manifest
-from hab_ray.forecasting.notices import TEXTS, Notice, everywhere_key
+from hab_ray.forecasting.notices import MOST_NAMED, TEXTS, Notice, everywhere_key
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.models.steps import notable
 from hab_ray.pages.text import (
@@ -34,11 +34,12 @@ def in_words(notice: Notice, outlook: Outlook) -> Text:
     key = f"notice.{notice.kind}"
     if key not in WORDS:
         return as_given(notice.text)
-    named = [station_name(s) for s in outlook.record.stations if s.code in notice.stations]
+    codes = set(notice.stations)
+    named = [station_name(s) for s in outlook.record.stations if s.code in codes]
     everywhere = len(named) == len(outlook.record.stations) > 1
     return say(
         key,
-        stations=say(f"notice.{everywhere_key(notice.kind)}") if everywhere else join(named),
+        stations=say(f"notice.{everywhere_key(notice.kind)}") if everywhere else _listed(named),
         detail=_DETAILS.get(notice.kind, as_given)(notice.detail),
     )
 
@@ -50,9 +51,9 @@ def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
         found.append(say("report.simulated"))
     names_of = dict(zip(table["station"], table["name"], strict=True))
     if unknown := [name for code, name in names_of.items() if not manifest.station(code)]:
-        found.append(say("notice.training", stations=join(map(as_given, unknown))))
+        found.append(say("notice.training", stations=_listed(map(as_given, unknown))))
     if "step" in table and len(moved := table[notable(table["step"].to_numpy())]):
-        names, first = join(map(as_given, moved["name"].unique())), moved["origin"].min().date()
+        names, first = _listed(map(as_given, moved["name"].unique())), moved["origin"].min().date()
         found.append(say("report.stepped", stations=names, day=full_day(first)))
     lacked = table["lacked"].str.split().explode().value_counts() / len(table)
     for name, share in lacked[lacked >= OFTEN].items():
@@ -61,3 +62,9 @@ def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
         elif name not in TEXTS:
             found.append(say("report.lacked", name=variable_name(name), share=f"{share:.0%}"))
     return found
+
+
+def _listed(stations: Iterable[Text]) -> Text:
+    names = list(stations)
+    first, more = join(names[:MOST_NAMED]), len(names) - MOST_NAMED
+    return say("notice.and_more", names=first, n=more) if more > 0 else first

@@ -99,3 +99,9 @@ def test_the_manual_names_every_column():
         name for name in glossary(Target()) if not name.startswith(("q", "p_1", "chance_", "mean_"))
     ]
     assert [name for name in plain if f"`{name}`" not in manual] == []
+
+
+def test_a_text_too_long_for_a_cell_costs_no_other_cell(explained):
+    table = forecast_table(explained, {})
+    content = workbook(table, explained.settings.target, ["x" * 40_000, "Last."], korean=False)
+    assert openpyxl.load_workbook(io.BytesIO(content))["Notices"]["A3"].value == "Last."

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ import hab_ray
 from hab_ray.data.reading import read_record
 from hab_ray.ensemble.columns import QUANTILE_COLUMNS
 from hab_ray.forecasting.outlook import Outlook
+from hab_ray.pages.notices import in_words
 
 
 def said(table):
@@ -201,3 +204,14 @@ def test_a_misdated_second_sample_of_the_week_is_told(river_model, river_frames,
     outlook = Outlook.make(river_model, read_record(samples, settings), settings)
     notices = outlook.notices(outlook.table["last_sample"].max().date())
     assert "count_set_aside" in {notice.kind for notice in notices}
+
+
+def test_a_notice_about_many_stations_names_the_first_and_counts_the_rest(river_model):
+    rows = [(f"S{n}", "2024-08-12" if n < 5 else "2024-08-05", 9) for n in range(40)]
+    settings = river_model.settings()
+    record = read_record(pd.DataFrame(rows, columns=["station", "date", "cells"]), settings)
+    outlook = Outlook.make(river_model, record, settings)
+    stale = next(n for n in outlook.notices(date(2024, 8, 13)) if n.kind == "stale_count")
+    assert (len(stale.stations), stale.text.count(", S")) == (35, 29)
+    assert "and 5 more" in stale.text
+    assert in_words(stale, outlook).en == stale.text
