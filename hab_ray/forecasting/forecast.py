@@ -1,6 +1,6 @@
 """From a model and a record to forecasts: prepare the inputs, ask each family, combine."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,9 @@ from hab_ray.models.steps import LOOK_BACK
 
 # Rows forecast at a time, which bounds the memory of a long backtest.
 BLOCK_ROWS = 512
+
+# A group's number, some of its rows, and their forecasts.
+Part = tuple[int, Inputs, Combined]
 
 
 @dataclass(frozen=True)
@@ -79,26 +82,31 @@ def prepare_replay(
 
 def answer(model: Model, question: Question) -> pd.DataFrame:
     """The forecast table, made in this process."""
-    tables, rows_of = [], question.record.samples.groupby("station").indices
-    for index, inputs in question.inputs.items():
-        group = model.manifest.groups[index]
-        for start in range(0, len(inputs), BLOCK_ROWS):
-            rows = inputs.take(np.arange(start, min(start + BLOCK_ROWS, len(inputs))))
-            forecasts = {family: model.predict(index, family, rows) for family in FAMILIES}
-            combined = group.combiner(forecasts, rows)
-            record = samples_at(question.record, rows_of, rows)
-            tables.append(tabulate(rows, combined, group, record, question.settings.target))
-    return pd.concat(tables, ignore_index=True)
+    return _tabulated(model.manifest, question, _combined_in_blocks(model, question))
 
 
 def answer_from(
     manifest: Manifest, question: Question, combined: Mapping[int, Combined]
 ) -> pd.DataFrame:
     """The forecast table, from each group's families as combined elsewhere."""
-    target = question.settings.target
+    parts = ((index, inputs, combined[index]) for index, inputs in question.inputs.items())
+    return _tabulated(manifest, question, parts)
+
+
+def _combined_in_blocks(model: Model, question: Question) -> Iterator[Part]:
+    for index, inputs in question.inputs.items():
+        for start in range(0, len(inputs), BLOCK_ROWS):
+            rows = inputs.take(np.arange(start, min(start + BLOCK_ROWS, len(inputs))))
+            forecasts = {family: model.predict(index, family, rows) for family in FAMILIES}
+            yield index, rows, model.manifest.groups[index].combiner(forecasts, rows)
+
+
+def _tabulated(manifest: Manifest, question: Question, parts: Iterable[Part]) -> pd.DataFrame:
+    record, target = question.record, question.settings.target
+    rows_of = record.samples.groupby("station").indices
     tables = [
-        tabulate(inputs, combined[index], manifest.groups[index], question.record, target)
-        for index, inputs in question.inputs.items()
+        tabulate(rows, combined, manifest.groups[index], samples_at(record, rows_of, rows), target)
+        for index, rows, combined in parts
     ]
     return pd.concat(tables, ignore_index=True)
 
