@@ -5,7 +5,7 @@ import pandas as pd
 
 from hab_ray.config import HORIZONS, Settings, Target
 from hab_ray.errors import DataError
-from hab_ray.evaluation.scores import BASELINES, lacks_seasons, stood_in
+from hab_ray.evaluation.scores import BASELINES, lacks_seasons, scored, stood_in
 from hab_ray.features.inputs import WEEK
 from hab_ray.forecasting.alerts import levels_along
 from hab_ray.forecasting.table import DECIMALS
@@ -34,7 +34,7 @@ def onset_scores(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     next_week = (watched["origin"].diff() == WEEK) & watched["station"].duplicated()
     rows = []
     for name in ("final", *BASELINES):
-        if name == "seasonal" and lacks_seasons(stood_in(table)):
+        if name == "seasonal" and lacks_seasons(stood_in(scored(table))):
             continue
         lead = events[f"lead_{name}"]
         wrong = watched[name] & watched["onset"].isna() & watched["settled"]

@@ -27,9 +27,14 @@ SLACK = 1e-9
 Cases = dict[str, np.ndarray]
 
 
+def scored(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose origin week and target week both have a count."""
+    return table[(table["count_age_weeks"] == 0) & table["observed"].notna()]
+
+
 def cases_of(table: pd.DataFrame, target: Target) -> pd.DataFrame:
-    """The rows that are scored: their origin week and their target week both have a count."""
-    cases = table[(table["count_age_weeks"] == 0) & table["observed"].notna()]
+    """The scored rows, each with its season."""
+    cases = scored(table)
     in_bloom = cases["week"].dt.month.isin(target.bloom_months)
     return cases.assign(season=np.where(in_bloom, "bloom", "other"), mean_final=cases["mean"])
 

@@ -6,6 +6,7 @@ from datetime import date
 import pandas as pd
 
 from hab_ray.ensemble.model import Manifest
+from hab_ray.evaluation.scores import scored
 from hab_ray.forecasting.notices import MOST_NAMED, TEXTS, Notice, everywhere_key
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.models.steps import notable
@@ -55,7 +56,10 @@ def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
     if "step" in table and len(moved := table[notable(table["step"].to_numpy())]):
         names, first = _listed(map(as_given, moved["name"].unique())), moved["origin"].min().date()
         found.append(say("report.stepped", stations=names, day=full_day(first)))
-    lacked = table["lacked"].str.split().explode().value_counts() / len(table)
+    cases = scored(table)
+    lacked = cases["lacked"].str.split().explode().value_counts() / len(cases)
+    if "experience" in lacked:
+        found.append(say("report.experience", n=round(lacked["experience"] * len(cases))))
     for name, share in lacked[lacked >= OFTEN].items():
         if name == "earlier_years":
             found.append(say("report.earlier_years", share=f"{share:.0%}"))

@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ import pytest
 import hab_ray
 from hab_ray.config import Settings, Target
 from hab_ray.data.reading import read_record
-from hab_ray.evaluation.scores import skill
+from hab_ray.evaluation.scores import scored, skill
 from hab_ray.exports.table import as_csv
+from hab_ray.pages.notices import replay_notices
 from tests.training_in_process import train_in_process
 
 
@@ -150,3 +152,16 @@ def test_with_no_earlier_year_the_seasonal_average_is_not_assessable(river_model
     assert scores.loc["final", "gain_persistence"].notna().any()
     assert hab_ray.onsets(table)["forecast"].tolist() == ["final", "persistence"]
     assert "Persistence stood in" in hab_ray.report(river_model, table)
+
+
+def test_a_lake_that_is_sampled_only_in_summer_keeps_its_seasonal_baseline(river_model, river):
+    summers = replace(river, samples=river.samples[river.samples["date"].dt.month.between(5, 10)])
+    table = hab_ray.backtest(river_model, summers, "2023-01-01")
+    assert "seasonal" in set(hab_ray.onsets(table)["forecast"])
+    assert not any("earlier year" in n.en for n in replay_notices(table, river_model.manifest))
+
+
+def test_a_backtest_says_how_many_forecasts_were_beyond_experience(river_model, river):
+    table = hab_ray.backtest(river_model, river, "2024-06-01").assign(lacked="")
+    table.loc[scored(table).index[:7], "lacked"] = "experience"
+    assert any(n.en.startswith("7 of the") for n in replay_notices(table, river_model.manifest))
