@@ -52,6 +52,12 @@ class Target(Section):
         """Where an alert begins."""
         return min(self.thresholds.values())
 
+    @property
+    def bloom_level(self) -> float:
+        """Where a bloom begins. For a count it does not move with the thresholds that are set."""
+        built_in = _sets_in(self.unit) if self.column == "cells" else {}
+        return min(built_in.get("drinking", self.thresholds).values())
+
     def as_given(self) -> dict[str, Any]:
         """Its settings with what is built in left unconverted, so that it follows a later unit."""
         given = self.model_dump(exclude_unset=True)

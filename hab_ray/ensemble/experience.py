@@ -19,12 +19,12 @@ from hab_ray.models.base import DRAWS
 
 # A few high weeks teach nothing about how a bloom goes on.
 FAMILIAR_QUANTILE = 0.99
-# Up to this share of the first threshold, a stray colony in clear water is no bloom.
+# Up to this share of a bloom, a stray colony in clear water is no bloom.
 TRACE = 0.01
 # By horizon: how much of its rise a bloom keeps, and how far counts stray from that.
 KEPT = np.array([0.95, 0.9, 0.85, 0.8])
 SCATTER = np.array([0.7, 0.95, 1.15, 1.3])
-# Where the first threshold lies on the log scale for counts. A target with a lower one strays less.
+# Where a bloom begins on the log scale of counts. A target whose blooms begin lower strays less.
 COUNTS_THRESHOLD = 3
 # From this share on, about twice the familiar counts, readers are told.
 NOTABLE_SHARE = 0.3
@@ -44,7 +44,7 @@ class Experience(BaseModel):
     @classmethod
     def of(cls, learned: Inputs, target: Target) -> Self:
         counts = learned.latest[learned.age == 0]
-        trace, threshold = to_log(np.array([TRACE, 1]) * target.first_threshold, target)
+        trace, threshold = to_log(np.array([TRACE, 1]) * target.bloom_level, target)
         return cls(
             mean=counts.mean(),
             familiar=max(np.quantile(counts, FAMILIAR_QUANTILE), trace),

@@ -31,3 +31,9 @@ def test_a_target_with_a_low_threshold_strays_less(at_level):
         for target in (Target(), chlorophyll)
     )
     assert other == pytest.approx(0.4 * counts, 0.02)
+
+
+@pytest.mark.parametrize("thresholds", ["recreation", {"outbreak": 1e6}, {"watch": 20}])
+def test_a_counts_thresholds_do_not_shape_the_forecast(at_level, thresholds):
+    zeros = at_level([0, 0, 0])
+    assert Experience.of(zeros, Target(thresholds=thresholds)) == Experience.of(zeros, Target())
