@@ -65,13 +65,14 @@ def drivers_from(
     for index, inputs in question.inputs.items():
         blend = groups[index].combiner.blend
         boosters = "stacked" if "stacked" in blend.weights else "bagged"
-        own = table[table["station"].isin(inputs.station)][["mean", f"mean_{boosters}", "q50"]]
-        final, boosted, median = own.to_numpy().T.reshape(3, len(inputs), len(HORIZONS))
+        own = table[table["station"].isin(inputs.station)]
+        shown = own[["mean", f"mean_{boosters}", "q50", "step"]].to_numpy()
+        final, boosted, median, steps = shown.T.reshape(4, len(inputs), len(HORIZONS))
         weights = blend.booster_weights(boosters).items()
         by_column = np.asarray(sum(w * explanations[index][name] for name, w in weights))
         by_column = by_column[:, groups[index].combiner.taught_by]
         stepped = _step_effect(groups[index], inputs)
-        effects = _by_topic(by_column, boosted, stepped, inputs, downstream)
+        effects = _by_topic(by_column, boosted, stepped, notable(steps), inputs, downstream)
         if experience := groups[index].combiner.experience:
             share, carried = experience.share(inputs), experience.carried_on(inputs).mean(axis=-1)
             effects = {topic: handed_over(effect, 0, share) for topic, effect in effects.items()}
@@ -132,6 +133,7 @@ def _by_topic(
     by_column: np.ndarray,
     boosted: np.ndarray,
     stepped: np.ndarray,
+    told: np.ndarray,
     inputs: Inputs,
     downstream: list[str],
 ) -> dict[str, np.ndarray]:
@@ -141,7 +143,7 @@ def _by_topic(
     topics[np.isin(inputs.columns, SEASONAL_PULL)] = "season"
     effects = {t: by_column[..., topics == t].sum(axis=-1) for t in TOPICS if t != "season"}
     # A step is a driver of its own where a notice names it.
-    named = notable(inputs.step).any(axis=1, keepdims=True)
+    named = told.any(axis=1, keepdims=True)
     effects["own"] += stepped * ~named
     effects["step"] = stepped * named
     # With no such neighbour, these columns hold the station's own counts.

@@ -10,6 +10,8 @@ import hab_ray
 from hab_ray.config import Settings
 from hab_ray.data.reading import read_record
 from hab_ray.features import build_inputs
+from hab_ray.forecasting.drivers import explain
+from hab_ray.forecasting.forecast import answer, prepare
 from hab_ray.forecasting.outlook import Outlook
 from hab_ray.models.guide import Guide
 from hab_ray.models.steps import NOTABLE_STEP, SIZES, STEP_CHANCE, _expected_sizes
@@ -97,6 +99,15 @@ def test_a_step_is_a_driver_of_its_own_and_not_part_of_the_season(model, frames)
     assert "counts here have long run below what was expected" in followed["words"].tolist()
     seasons = [drivers.set_index("topic")["effect"]["season"] for drivers in (followed, ignored)]
     assert seasons[0] == pytest.approx(seasons[1], abs=0.05)
+
+
+def test_a_step_is_a_driver_only_where_the_table_tells_of_it(model, frames):
+    question = prepare(
+        model.manifest, read_record(stepped(frames, 0.03, "2023-03-01"), Settings()), Settings()
+    )
+    table = answer(model, question)
+    assert "step" in set(explain(model, question, table)["topic"])
+    assert "step" not in set(explain(model, question, table.assign(step=0.1))["topic"])
 
 
 def test_the_guide_starts_from_recent_years_after_a_step_long_ago(frames, monkeypatch):
