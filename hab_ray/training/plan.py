@@ -18,8 +18,9 @@ from hab_ray.features.inputs import FEWEST_CASES
 from hab_ray.models import FAMILIES, NETWORK
 from hab_ray.training.folds import Period, checkable, counted_weeks, periods
 
-# About what one station's members take in an archive: the kernel ridge, and each seed of the rest.
-GROUP_BYTES, SEED_BYTES = 900_000, 800_000
+# About what a group takes in an archive: its kernel ridge and tables, and each seed's network and
+# trees, which grow fuller with each year of the record.
+GROUP_BYTES, NETWORK_BYTES, TREE_BYTES, YEAR_BYTES = 900_000, 150_000, 700_000, 12_000
 POOLED = "all"
 FEWEST_WEEKS = 30
 SHORTEST_DAYS = 365
@@ -160,12 +161,7 @@ def make_plan(record: Record, settings: Settings, inputs: Inputs | None = None) 
         name, reason = next(iter(skipped.items()))
         subject = f"No station's record is enough to train on. {name}" if settings.apart else None
         raise DataError(f"{subject or 'The record is too short to train on'}: {reason}.")
-    most = int(MOST_BYTES // (GROUP_BYTES + SEED_BYTES * amounts["seeds"] * amounts["effort"]))
-    if len(groups) > most:
-        raise DataError(
-            f"A model for each of {len(groups):,} stations would outgrow one archive, which holds "
-            f'about {most:,}. Train fewer at a time, or use pooling = "all".'
-        )
+    _refuse_outgrowing_an_archive(len(groups), len(counted_weeks(inputs)) / 52, amounts)
     return Plan(record, settings, groups, skipped, _fingerprint(record, settings, inputs))
 
 
@@ -176,6 +172,18 @@ def shortfall(record: Record, settings: Settings) -> str | None:
     except DataError as error:
         return str(error)
     return None
+
+
+def _refuse_outgrowing_an_archive(groups: int, years: float, amounts: dict[str, Any]) -> None:
+    seed = NETWORK_BYTES + amounts["effort"] * (TREE_BYTES + YEAR_BYTES * years)
+    most = int(MOST_BYTES // (GROUP_BYTES + amounts["seeds"] * seed))
+    if not most:
+        raise DataError("This model would outgrow its archive. Lower budget.seeds or effort.")
+    if groups > most:
+        raise DataError(
+            f"A model for each of {groups:,} stations would outgrow one archive, which holds "
+            f'about {most:,}. Train fewer at a time, or use pooling = "all".'
+        )
 
 
 def _too_little(inputs: Inputs) -> str | None:

@@ -122,6 +122,8 @@ def test_more_stations_apart_than_an_archive_holds_are_refused_before_training(r
     assert make_plan(river, Settings().updated(config)).groups
     with pytest.raises(DataError, match=r"each of 3 stations .* holds about 2"):
         make_plan(river, Settings().updated(config, pooling="station"))
+    with pytest.raises(DataError, match=r"Lower budget\.seeds"):
+        make_plan(river, Settings().updated({"budget": {"seeds": 50, "effort": 60}}))
 
 
 def test_a_first_bloom_in_the_held_out_year_is_beyond_the_experience_that_scores_it(river):
