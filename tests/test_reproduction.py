@@ -81,3 +81,10 @@ def test_the_model_in_use_is_never_replaced_by_an_experiments(river_model, river
     hab_ray.save_model(river_model, tmp_path / "run" / "model.hab")
     with pytest.raises(hab_ray.StorageError, match="no experiment's"):
         hab_ray.reproduce(river, tmp_path, overwrite=True)
+
+
+def test_a_model_that_cannot_be_opened_is_not_replaced_either(river, tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / "model.hab").write_bytes(b"of a later version")
+    with pytest.raises(hab_ray.StorageError, match="Remove it, or choose"):
+        hab_ray.reproduce(river, tmp_path, overwrite=True)

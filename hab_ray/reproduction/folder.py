@@ -1,7 +1,6 @@
 """What an experiment writes into its folder, and what it must not replace there."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from hab_ray import storage
 from hab_ray.data.own_results import refuse_bad_folder
@@ -22,9 +21,12 @@ def refuse_replacing(out: storage.Location, inputs: Sequence[object], overwrite:
     names = (NOTES, *(f"{name}.csv" for name in TABLES), *FIGURES)
     refuse_bad_folder(out, names, inputs)
     if storage.exists(model := storage.join(storage.join(out, RUN), MODEL)):
-        with suppress(ModelError):
-            if load_model(model).manifest.settings.preset != "paper":
-                raise StorageError(f"{model}: this model is no experiment's; choose another folder")
+        try:
+            preset = load_model(model).manifest.settings.preset
+        except ModelError as error:
+            raise StorageError(f"{error} Remove it, or choose another folder.") from None
+        if preset != "paper":
+            raise StorageError(f"{model}: this model is no experiment's; choose another folder")
     notes = storage.join(out, NOTES)
     ours = storage.exists(notes) and DEPARTURES_HEADING.encode() in storage.read_bytes(notes)
     if not overwrite and not ours:
