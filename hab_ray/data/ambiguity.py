@@ -1,13 +1,17 @@
 """Tables that could be read plainly, but whose rows may mean something else."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from hab_ray.data.columns import Vocabulary, without_unit
-from hab_ray.data.grids import Column, Grid
+from hab_ray.data.dates import looks_like_date
+from hab_ray.data.grids import Column, Grid, text_of
 from hab_ray.data.headers import Header
 from hab_ray.data.notes import Note
+from hab_ray.data.numbers import is_number
 from hab_ray.data.table import Table
 from hab_ray.errors import DataError
 from hab_ray.units import is_unit, plain, stated_unit
@@ -34,6 +38,34 @@ def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: V
                     f"{table.where}, row {row + 1}: this second header has {cell!r} where the "
                     f"first has {first!r}. Put each table in a file or sheet of its own"
                 )
+
+
+def misparted(
+    table: Table, grid: Grid, header: Header, numberless: NDArray[np.bool_]
+) -> NDArray[np.intp]:
+    """Rows that seem to hold no number, since all is in one cell or the station was left out."""
+    undated = np.flatnonzero(numberless & np.isnat(table.dates))
+    first = grid.columns[0].take(table.rows[undated] - 1)
+    in_one = undated[first.spread([_is_a_row(text_of(cell)) for cell in first.distinct], bool)]
+    is_figure = np.array([is_number(label.text) for label in table.labels], bool)
+    is_figure[table.label_of[~numberless]] = False
+    short = grid.widths[table.rows - 1] < grid.widths[header.row : header.first_data_row].max(
+        initial=0
+    )
+    return np.union1d(
+        in_one, np.flatnonzero(short & is_figure[table.label_of] & ~np.isnat(table.dates))
+    )
+
+
+def _is_a_row(text: str) -> bool:
+    """Whether it has a date, and a number within two cells of that."""
+    return any(
+        looks_like_date(cell)
+        and not is_number(cell)
+        and any(map(is_number, cells[at + 1 : at + 3]))
+        for cells in (re.split("[,;|\t]", text[:300]), text[:300].split())
+        for at, cell in enumerate(cells)
+    )
 
 
 def refuse_hourly(table: Table, date: Column, usable: NDArray[np.bool_]) -> None:

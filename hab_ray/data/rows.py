@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from hab_ray.config import Settings
 from hab_ray.data import limits
-from hab_ray.data.ambiguity import refuse_hourly, refuse_second_header, repeated_days
+from hab_ray.data.ambiguity import misparted, refuse_hourly, refuse_second_header, repeated_days
 from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
 from hab_ray.data.dates import parse_dates, today
 from hab_ray.data.grids import Column, Grid, text_of
@@ -141,6 +141,10 @@ def _usable_rows(
         for at in np.flatnonzero(faulty & usable & has_number):
             notes.append(table.note(at, reason, column, date.text(at) if column == written else ""))
         usable &= ~faulty
+    for at in misparted(table, grid, header, ~has_number):
+        reason = "its cells are not parted as the header's are"
+        first = grid.columns[0].text(table.rows[at] - 1)
+        notes.append(table.note(at, reason, written, printable(first)[:_LONGEST_NAME]))
     return usable, notes
 
 

@@ -1,0 +1,31 @@
+"""Tables that a plain reading would get wrong without a word."""
+
+
+import pytest
+
+from hab_ray.config import Settings
+from hab_ray.data.notes import lost_counts
+from tests.data.tables import counts, read
+
+TWO_WEEKS = "date,station,cells\n2021-06-07,A,120\n2021-06-14,A,1500\n"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "2021-06-21;A;45000",
+        "2021-06-21\tA\t45000",
+        "2021-06-21 A 45000",
+        '"2021-06-21,A,45000"',
+        "2021-06-21,45000",
+    ],
+)
+def test_a_row_that_is_parted_in_another_way_is_a_lost_count(row):
+    record = read(f"{TWO_WEEKS}{row}\n")
+    assert counts(record) == [120, 1500]
+    assert list(lost_counts(record.set_aside, Settings())["row"]) == [4]
+
+
+@pytest.mark.parametrize("row", ["Exported 2021-06-22 10:30", "2021-06-21,A", "Page 1 of 2"])
+def test_a_footer_or_a_row_without_a_count_is_not(row):
+    assert read(f"{TWO_WEEKS}{row}\n").set_aside.empty
