@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+FAHRENHEIT = ("°f", "f", "degf")
 
 _SCALE = r"log(?![iy])|thousand|million|천 ?(?:세포|개|cell)|[x×*] ?10|\b10(?:\^|00|[2-9]\b)"
 _COUNTED = (
@@ -79,6 +80,18 @@ def plain(unit: str) -> str:
 
 def is_unit(text: str) -> bool:
     return bool(_UNIT_SIGNS.search(plain(text)))
+
+
+def is_only_unit(text: str) -> bool:
+    """Whether it is a concentration or a temperature's scale, and nothing else."""
+    return plain(text) in FAHRENHEIT or concentration_factor(text, text) is not None
+
+
+def other_unit_in(text: str, wanted: str) -> str | None:
+    """A concentration of `wanted`'s kind but of another size, anywhere in a sentence."""
+    words = re.sub(r"[()\[\]:;,]", " ", unicodedata.normalize("NFKC", text)).split()
+    runs = (" ".join(words[at : at + size]) for at in range(len(words)) for size in (1, 2, 3))
+    return next((run for run in runs if concentration_factor(run, wanted) not in (None, 1)), None)
 
 
 def with_volume(unit: str) -> str:

@@ -8,6 +8,7 @@ from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
 from hab_ray.data.grids import HEAD_ROWS, Grid
 from hab_ray.data.numbers import is_number
 from hab_ray.errors import DataError
+from hab_ray.units import is_only_unit, is_unit, stated_unit
 
 _DEEPEST_HEADER = 4
 
@@ -62,9 +63,7 @@ def _interpret(
     names, unknown = [], []
     candidates: dict[str, list[int]] = {}
     for at, stacked in enumerate(zip(*rows, strict=True)):
-        # In a header of several rows the lowest name is the most specific.
-        written = [cell for cell in reversed(stacked) if cell] or [""]
-        names.append(next(filter(vocabulary.meaning, written), written[0]))
+        names.append(_name(stacked, vocabulary))
         if meaning := vocabulary.meaning(names[at]):
             candidates.setdefault(meaning, []).append(at)
         elif names[at] and not names[at].startswith("Unnamed: "):
@@ -90,3 +89,12 @@ def _interpret(
         # Beside rain and no sample, a plain "temperature" is the air's.
         positions.setdefault("air_temp", positions.pop("water_temp"))
     return Header(names, positions, unknown, row, row + len(rows), title)
+
+
+def _name(stacked: tuple[str, ...], vocabulary: Vocabulary) -> str:
+    """In a header of several rows the lowest name is the most specific. A unit may lie below it."""
+    lowest, *above = [cell for cell in reversed(stacked) if cell] or [""]
+    named, unit = next(filter(vocabulary.meaning, above), ""), lowest.strip("()[]")
+    if named and (is_only_unit(unit) or (is_unit(unit) and not vocabulary.meaning(lowest))):
+        return named if is_unit(stated_unit(named)) else f"{named} ({unit})"
+    return lowest if vocabulary.meaning(lowest) else named or lowest

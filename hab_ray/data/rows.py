@@ -6,7 +6,13 @@ from numpy.typing import NDArray
 
 from hab_ray.config import Settings
 from hab_ray.data import limits
-from hab_ray.data.ambiguity import misparted, refuse_hourly, refuse_second_header, repeated_days
+from hab_ray.data.ambiguity import (
+    misparted,
+    refuse_hourly,
+    refuse_second_header,
+    refuse_unit_elsewhere,
+    repeated_days,
+)
 from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
 from hab_ray.data.dates import parse_dates, today
 from hab_ray.data.grids import Column, Grid, text_of
@@ -78,6 +84,8 @@ def read_table(
     if not table.samples:
         refuse_hourly(table, columns["date"], usable)
     table = table.take(usable & held)
+    if vocabulary.target == "cyanobacteria" and vocabulary.target in measured:
+        refuse_unit_elsewhere(table, grid, header, settings.target.unit)
     return table, notes + repeated_days(table, grid, header) + _unknown_columns(
         grid, header, rows[usable], where
     )

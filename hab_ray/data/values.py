@@ -11,7 +11,7 @@ from hab_ray.data.columns import VARIABLES, Variable
 from hab_ray.data.grids import Column
 from hab_ray.data.record import from_log
 from hab_ray.errors import DataError
-from hab_ray.units import ends_in_other_unit, is_unit, plain, stated_unit, with_volume
+from hab_ray.units import FAHRENHEIT, ends_in_other_unit, is_unit, plain, stated_unit, with_volume
 
 _PLACEHOLDERS = np.array([8888888, 88888888, 888888888, 9999999, 99999999, 999999999])
 _ANY_TARGET = Variable("", "", 0, 1e15)
@@ -49,7 +49,7 @@ def checked(
         unit = variable.own_unit
     if target and name == "log_cells":
         numbers = from_log(np.minimum(numbers, 99), target)
-    elif name.endswith("_temp") and plain(unit) in ("°f", "f", "degf"):
+    elif name.endswith("_temp") and plain(unit) in FAHRENHEIT:
         numbers = (numbers - 32) / 1.8
     elif target and not is_unit(unit) and ends_in_other_unit(header, with_volume(wanted)):
         raise DataError(

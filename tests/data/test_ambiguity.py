@@ -5,6 +5,7 @@ import pytest
 
 from hab_ray.config import Settings
 from hab_ray.data.notes import lost_counts
+from hab_ray.errors import DataError
 from tests.data.tables import counts, read
 
 TWO_WEEKS = "date,station,cells\n2021-06-07,A,120\n2021-06-14,A,1500\n"
@@ -29,3 +30,23 @@ def test_a_row_that_is_parted_in_another_way_is_a_lost_count(row):
 @pytest.mark.parametrize("row", ["Exported 2021-06-22 10:30", "2021-06-21,A", "Page 1 of 2"])
 def test_a_footer_or_a_row_without_a_count_is_not(row):
     assert read(f"{TWO_WEEKS}{row}\n").set_aside.empty
+
+
+@pytest.mark.parametrize("units", [",cells/L,°F,cells/mL", ",(cells/L),(°F),(cells/mL)"])
+def test_a_row_of_units_under_the_header_is_read(units):
+    samples = read(f"date,count,temp,Microcystis\n{units}\n2021-06-07,60000,68,40\n").samples
+    assert list(samples.loc[0, ["cells", "water_temp", "microcystis"]]) == [60, 20, 40]
+
+
+@pytest.mark.parametrize(
+    ("table", "where"),
+    [
+        ("Lake Mere cyanobacteria ({})\n\ndate,count\n2021-06-07,5\n", "csv: the title"),
+        ("단위: {}\ndate,count\n2021-06-07,5\n", "csv: the title"),
+        ("date,count,unit\n2021-06-07,5,cells/mL\n2021-06-07,5,{}\n", "row 3: it"),
+    ],
+)
+def test_another_unit_in_the_title_or_a_column_is_refused(table, where):
+    assert counts(read(table.format("cells/mL"))) == [5]
+    with pytest.raises(DataError, match=f"{where} gives the unit 'cells/L'"):
+        read(table.format("cells/L"))
