@@ -18,6 +18,10 @@ from hab_ray.units import is_unit, other_unit_in, plain, stated_unit, with_volum
 
 # Repeats of one sample do not differ by a factor of two on average.
 UNLIKE = np.log(2)
+_TAXON_HEADERS = {
+    *("taxon", "taxa", "taxonname", "species", "speciesname", "genus", "scientificname"),
+    *("organism", "종", "종명", "속", "속명", "학명", "분류군"),
+}
 _UNIT_HEADERS = {"unit", "units", "uom", "resultunit", "단위", "측정단위"}
 
 
@@ -100,12 +104,17 @@ def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
     """Several rows on most days are averaged, unless a column shows them to be different things."""
     days = table.dates.astype(np.int64) * len(table.labels) + table.label_of
     count, named = len(np.unique(days)), any(label.text for label in table.labels)
-    if len(days) <= 1.5 * count:
+    if len(days) <= 1.1 * count:
         return []
     for at in header.unknown:
         column, name = grid.columns[at].take(table.rows - 1), header.names[at]
-        splits_days = len(np.unique(days * len(column.distinct) + column.codes)) > 1.5 * count
-        if not splits_days or len(column.distinct) > len(days) / 3:
+        kinds_a_day = len(np.unique(days * len(column.distinct) + column.codes)) / count
+        if kinds_a_day > 1.1 and without_unit(name) in _TAXON_HEADERS and "cells" in table.samples:
+            raise DataError(
+                f"{table.where}: a sample has a row for each {name!r}, and their mean is not its "
+                "count. Add up the harmful genera into one row for each station and day"
+            )
+        if kinds_a_day <= 1.5 or len(column.distinct) > len(days) / 3:
             continue
         if not named:
             raise DataError(
@@ -120,7 +129,8 @@ def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
                 f'the parts of a sample; to average them, set "{name}" to "ignore" under '
                 "reading.columns"
             )
-    if named or {"depth", "수심", "replicate"} & set(map(without_unit, header.names)):
+    layered = {"depth", "수심", "replicate"} & set(map(without_unit, header.names))
+    if named or layered or len(days) <= 1.5 * count:
         return []
     reason = "most days have several rows and no station is named, so they were averaged"
     return [Note(file=table.where, reason=reason)]

@@ -50,3 +50,13 @@ def test_another_unit_in_the_title_or_a_column_is_refused(table, where):
     assert counts(read(table.format("cells/mL"))) == [5]
     with pytest.raises(DataError, match=f"{where} gives the unit 'cells/L'"):
         read(table.format("cells/L"))
+
+
+@pytest.mark.parametrize("header", ["Taxon", "속명"])
+def test_a_row_for_each_genus_is_refused_though_their_counts_are_alike(header):
+    table = (
+        f"date,station,{header},cells\n2021-06-07,A,Microcystis,4000\n2021-06-14,A,Anabaena,3500\n"
+    )
+    assert counts(read(table)) == [4000, 3500]
+    with pytest.raises(DataError, match="Add up the harmful genera"):
+        read(f"{table}2021-06-14,A,Microcystis,4100\n")
