@@ -60,3 +60,11 @@ def test_a_row_for_each_genus_is_refused_though_their_counts_are_alike(header):
     assert counts(read(table)) == [4000, 3500]
     with pytest.raises(DataError, match="Add up the harmful genera"):
         read(f"{table}2021-06-14,A,Microcystis,4100\n")
+
+
+def test_a_round_count_with_a_mark_among_whole_ones_is_never_a_few_cells():
+    assert counts(read('date,cells\n2021-06-07,120\n2021-06-14,"1,500"\n')) == [120, 1500]
+    typed = "date,cells,temp\n2021-06-07,120,20.5\n2021-06-14,{},21\n".format
+    assert counts(read(typed("333.333"))) == [120, 333.333]
+    with pytest.raises(DataError, match=r"row 3: the number '45\.000' is ambiguous"):
+        read(typed("45.000"))
