@@ -21,6 +21,7 @@ _MONTHS = {
     for number, month in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (month, month[:3], month[:4])
 }
+_FEWEST_OF_EACH = 4
 _EXCEL_EPOCH = dt.date(1899, 12, 30)
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NO_DAY = np.iinfo(np.int64).min
@@ -62,10 +63,27 @@ def parse_dates(
     readings = [_readings(cell) for cell in column.distinct]
     open_cells = {at: found for at, found in enumerate(readings) if isinstance(found, dict)}
     if open_cells:
+        _refuse_half_converted(column, open_cells, locate)
         order = _choose_order(open_cells, order, column, locate)
     days = [found.get(order or "") if isinstance(found, dict) else found for found in readings]
     numbers = [day.toordinal() - _EPOCH if day else _NO_DAY for day in days]
     return column.spread(numbers, np.int64).view("datetime64[D]")
+
+
+def _refuse_half_converted(
+    column: Column, texts: dict[int, dict[str, dt.date]], locate: Callable[[int], str]
+) -> None:
+    """A spreadsheet of another locale makes 6 July of 07/06/2021, and leaves 14/06/2021 as text."""
+    days = {at: cell for at, cell in enumerate(column.distinct) if isinstance(cell, dt.date)}
+    is_split = all(day.day <= 12 for day in days.values()) and not any(
+        {"dmy", "mdy"} <= readings.keys() for readings in texts.values()
+    )
+    if is_split and min(len(days), len(texts)) >= _FEWEST_OF_EACH:
+        row = int(np.argmax(column.codes == min(days)))
+        raise DataError(
+            f"{locate(row)}: days up to the 12th are dates and later ones are text, as when a "
+            "spreadsheet has swapped day and month. Import the dates again in their own order"
+        )
 
 
 def _choose_order(

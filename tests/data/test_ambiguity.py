@@ -1,10 +1,13 @@
 """Tables that a plain reading would get wrong without a word."""
 
+import datetime as dt
 
+import pandas as pd
 import pytest
 
 from hab_ray.config import Settings
 from hab_ray.data.notes import lost_counts
+from hab_ray.data.reading import read_record
 from hab_ray.errors import DataError
 from tests.data.tables import counts, read
 
@@ -68,3 +71,15 @@ def test_a_round_count_with_a_mark_among_whole_ones_is_never_a_few_cells():
     assert counts(read(typed("333.333"))) == [120, 333.333]
     with pytest.raises(DataError, match=r"row 3: the number '45\.000' is ambiguous"):
         read(typed("45.000"))
+
+
+def test_dates_that_a_spreadsheet_has_half_swapped_are_refused():
+    days = pd.date_range("2021-05-03", periods=12, freq="7D")
+
+    def record(as_date):
+        dates = [as_date(day) if day.day <= 12 else f"{day:%d/%m/%Y}" for day in days]
+        return read_record(pd.DataFrame({"date": dates, "cells": range(12)}), Settings())
+
+    assert counts(record(lambda day: f"{day:%d/%m/%Y}")) == list(range(12))
+    with pytest.raises(DataError, match=r"row 1: .* swapped day and month"):
+        record(lambda day: dt.datetime(day.year, day.day, day.month))
