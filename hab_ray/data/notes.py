@@ -10,7 +10,12 @@ from hab_ray.data.record import SET_ASIDE_COLUMNS
 
 # Figures, a blank or a ditto, as against the label of a row of averages.
 _MEANT_A_DAY = r"\d\D+\d|\d{5}|^[^0-9A-Za-z가-힣]*$|^(?:상동|ditto)$"
-_TYPES = {"row": "Int64", "date": "datetime64[us]", "beside": "datetime64[us]"}
+_TYPES = {
+    "row": "Int64",
+    "date": "datetime64[us]",
+    "beside": "datetime64[us]",
+    "may_hold_counts": "bool",
+}
 _NONE = pd.DataFrame(columns=SET_ASIDE_COLUMNS).astype(
     {column: _TYPES.get(column, "str") for column in SET_ASIDE_COLUMNS}
 )
@@ -28,6 +33,8 @@ class Note:
     reason: str
     # The later day of the rows above and below, which hints at a mistyped one's.
     beside: object = None
+    # Of a whole table or column of numbers, from a file that gave neither counts nor daily values.
+    may_hold_counts: bool = False
 
 
 def printable(text: str) -> str:

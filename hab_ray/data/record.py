@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hab_ray.config import Target
 
-SET_ASIDE_COLUMNS = ["file", "row", "station", "date", "column", "value", "reason", "beside"]
+SHOWN_COLUMNS = ["file", "row", "station", "date", "column", "value", "reason"]
+SET_ASIDE_COLUMNS = [*SHOWN_COLUMNS, "beside", "may_hold_counts"]
 
 
 @dataclass(frozen=True)

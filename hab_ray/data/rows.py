@@ -86,9 +86,8 @@ def read_table(
     table = table.take(usable & held)
     if vocabulary.target == "cyanobacteria" and vocabulary.target in measured:
         refuse_unit_elsewhere(table, grid, header, settings.target.unit)
-    return table, notes + repeated_days(table, grid, header) + _unknown_columns(
-        grid, header, rows[usable], where
-    )
+    notes += repeated_days(table, grid, header)
+    return table, notes + _unknown_columns(table, grid, header, rows[usable])
 
 
 def _dates(
@@ -177,13 +176,16 @@ def _is_kma(header: Header) -> bool:
     return bool(names & {"일강수량", "sumrn"}) or {"지점", "강수량"} <= names
 
 
-def _unknown_columns(grid: Grid, header: Header, rows: NDArray[np.intp], where: str) -> list[Note]:
+def _unknown_columns(
+    table: Table, grid: Grid, header: Header, rows: NDArray[np.intp]
+) -> list[Note]:
     return [
         Note(
-            file=where,
+            file=table.where,
             row=header.row + 1 or None,
             column=header.names[at],
             reason="column not recognised; reading.columns can say what it holds",
+            may_hold_counts=not table.daily and "cells" not in table.samples,
         )
         for at in header.unknown
         if any(map(is_number, grid.columns[at].take(rows).distinct))

@@ -68,7 +68,8 @@ def read_tables(
                 tables.append(table)
                 notes += found
             elif _may_hold_data(grid):
-                notes.append(Note(file=where, reason=_no_header(grid, vocabulary)))
+                reason = _no_header(grid, vocabulary)
+                notes.append(Note(file=where, reason=reason, may_hold_counts=True))
         if len(tables) == before and not in_folder:
             raise DataError(f"{grids[0].file}: {_no_header(grids[0], vocabulary)}")
         limits.refuse_above(room.rows, sum(len(t.rows) for t in tables), "rows", "the input")

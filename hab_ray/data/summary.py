@@ -10,7 +10,7 @@ from hab_ray.data.columns import Vocabulary, converted_header
 from hab_ray.data.dates import today
 from hab_ray.data.panel import daily_values, weekly_panel
 from hab_ray.data.reading import read_record
-from hab_ray.data.record import Record, Station, from_log
+from hab_ray.data.record import SHOWN_COLUMNS, Record, Station, from_log
 from hab_ray.data.sources import Sources
 from hab_ray.data.stations import BUILT_IN
 
@@ -41,7 +41,7 @@ def check(data: Sources, config: Config = None) -> Summary:
         stations=pd.DataFrame(stations),
         series=_series(record),
         panel=_standing_alone(panel, record, settings),
-        set_aside=record.set_aside.drop(columns="beside"),
+        set_aside=record.set_aside[SHOWN_COLUMNS],
         record=record,
     )
 

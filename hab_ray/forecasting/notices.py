@@ -70,9 +70,11 @@ def notices(
     if (today - newest).days > STALE_DAYS:
         add("old_data", detail=str(newest))
     age = table["count_age_weeks"].to_numpy()
+    # What has no sound date matters most while a sample that it might be is missing.
+    wanting = ((age > 0) & (age <= NEAR.days // 7)).any() or (today - newest).days > 7
+    if wanting and record.set_aside["may_hold_counts"].any():
+        add("file_unread")
     if len(lost := lost_lately(record.set_aside, settings, origin := table["origin"].iloc[0])):
-        # A misdated row among old ones matters only while a sample that it might be is missing.
-        wanting = ((age > 0) & (age <= NEAR.days // 7)).any() or (today - newest).days > 7
         recent = lost["date"].between(origin - NEAR, pd.Timestamp(today))
         if wanting or (recent | ~(lost["beside"] < origin - NEAR)).any():
             add("count_set_aside")

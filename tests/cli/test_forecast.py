@@ -64,6 +64,15 @@ def test_an_older_sample_is_marked_and_dated(run, river_frames, folder):
     assert printed.count("†") == 2
 
 
+@pytest.mark.parametrize("table", ["date,tally\n2024-08-19,9", "date,tally,ph\n2024-08-19,9,8"])
+def test_a_new_file_whose_counts_were_not_read_is_told_in_the_output(run, folder, table):
+    run("forecast", "--out", "before.json")
+    (folder / "week.csv").write_text(table)
+    run("forecast", "--out", "after.json")
+    told = ["file_unread" in (folder / f"{n}.json").read_text("utf-8") for n in ("before", "after")]
+    assert told == [False, True]
+
+
 def test_a_hostile_name_is_printed_as_it_is(run, river_frames, folder):
     samples = river_frames[0]
     names = dict(
