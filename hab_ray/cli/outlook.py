@@ -84,6 +84,9 @@ def _drivers(stations: list[StationOutlook], language: Language) -> Table:
     table = _table(*(header[language] for header in headers))
     for station in stations:
         lines = [f"{'+' if r.raises else '-'} {r.words[language]}" for r in station.reasons]
+        if lines:
+            share = chance(sum(reason.share for reason in station.reasons))
+            lines.append(f"  ({say('station.explain', share=share)[language]})")
         table.add_row(
             station.name[language], "\n".join(lines) or say("station.no_reason")[language]
         )

@@ -34,6 +34,7 @@ def print_scores(table: pd.DataFrame, settings: Settings, title: str) -> None:
     console.print(_side_by_side(table, settings))
     console.print(_final(by_horizon.set_index("horizon").reindex(HORIZONS)))
     console.print(_by_station(table, settings))
+    console.print(_by_season(table, settings))
     _print_onsets(console, table, settings)
     if unverified := sorted(set(table["horizon"][~table["verified"]])):
         console.print(f"Unverified, for lack of samples: weeks {', '.join(map(str, unverified))}.")
@@ -78,6 +79,16 @@ def _by_station(table: pd.DataFrame, settings: Settings) -> Table:
             verdict += f"\nbut not in week {', '.join(map(str, weeks))}"
         gain = _gain(row, "persistence")
         shown.add_row(Text(names[row["station"]]), _number(row["rmse"]), *gain, verdict)
+    return shown
+
+
+def _by_season(table: pd.DataFrame, settings: Settings) -> Table:
+    months = ", ".join(map(str, settings.target.bloom_months))
+    names = {"bloom": f"bloom: months {months}", "other": "other months"}
+    shown = _table("season", "RMSE", "gain", "90% interval")
+    for _, row in skill(table, settings.target, ["season"]).sort_values("season").iterrows():
+        shown.add_row(names[row["season"]], _number(row["rmse"]), *_gain(row, "persistence"))
+    shown.caption = "The setting target.bloom_months gives the months."
     return shown
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -44,6 +45,10 @@ def test_the_terminal_table_fits_80_columns_and_lines_up(run, language):
     assert len(rows) == 3
     assert len({cell_len(row) for row in rows}) == 1
     assert any(line.startswith(("! Simulated data", "! 모의 자료")) for line in lines)
+
+
+def test_the_terminal_says_how_much_the_drivers_explain(run):
+    assert len(re.findall(r"\(about \S+% of what moves it\)", run("forecast", "--why"))) == 3
 
 
 def test_an_old_record_and_a_replay_say_so_before_a_headline_in_the_past_tense(run):
@@ -148,6 +153,7 @@ def test_a_backtests_row_is_the_forecast_as_of_that_sunday(run, folder):
         assert replayed[column].tolist() == pytest.approx(forecast[column].tolist(), abs=2e-4)
     assert replayed["observed"].notna().any()
     assert "persistence" in output
+    assert re.search(r"bloom: months 6, 7, 8, 9, 10 +\d\.\d{3} ", output)
     assert "say nothing about a real river" in output
     assert "Backtest report" in (folder / "r.html").read_text(encoding="utf-8")
 
