@@ -24,6 +24,7 @@ def test_reproduce_writes_the_papers_tables_and_figures_for_another_lake(tmp_pat
     assert re.search("Inputs: .*nitrogen", printed)
     assert re.search("has none: .*phosphorus", printed)
     assert "too sparse or never vary: pH." in printed
+    assert "budget.trials is 2, not the recipe's 50" in (tmp_path / "paper/notes.txt").read_text()
 
     out = tmp_path / "paper"
     results = pd.read_csv(out / "results.csv").set_index("model")

@@ -23,7 +23,7 @@ from hab_ray.reproduction import published
 from hab_ray.reproduction.figures import correlation_figure, forecast_figure
 from hab_ray.reproduction.folder import DEPARTURES_HEADING, FIGURES, NOTES, RUN, TABLES
 from hab_ray.training.pipeline import carry_out
-from hab_ray.training.plan import make_plan
+from hab_ray.training.plan import PRESETS, budget, make_plan
 
 LABELS = {name: COMPARED.get(name, "final") for name in (*published.RESULTS, "persistence")}
 
@@ -145,8 +145,10 @@ def _notes(model: Model, inputs: Inputs) -> list[str]:
             absent = np.isnan(inputs.window[..., channel]).all()
             why = "this record has none" if absent else "here they are too sparse or never vary"
             unused.setdefault(why, []).append(label(variable)[0])
+    settings = model.manifest.settings
+    target = "the count" if settings.target.column == "cells" else label(settings.target.column)[0]
     return [
-        f"Inputs: {', '.join(['the count', 'month', *(label(name)[0] for name in used)])}.",
+        f"Inputs: {', '.join([target, 'month', *(label(name)[0] for name in used)])}.",
         *(
             f"The paper also uses these; {why}: {', '.join(names)}."
             for why, names in unused.items()
@@ -154,5 +156,10 @@ def _notes(model: Model, inputs: Inputs) -> list[str]:
         f"The published figures are for {published.STATION} in {published.TEST_YEAR}.",
         f"The search and the fits took {sum(model.manifest.stage_seconds.values()):.0f} s.",
         DEPARTURES_HEADING,
+        *(
+            f"- budget.{name} is {amount:g}, not the recipe's {usual:g}, as the settings ask."
+            for name, amount in budget(settings).items()
+            if amount != (usual := PRESETS["paper"][name])
+        ),
         *(f"- {departure}" for departure in published.DEPARTURES),
     ]

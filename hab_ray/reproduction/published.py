@@ -28,5 +28,6 @@ DEPARTURES = (
     "The stacker is linear, on out-of-fold forecasts; the paper does not give its kind.",
     "The network takes 250 Adam steps of 128 rows with clipped gradients, and is bagged over the "
     "seeds like a booster; the paper gives no schedule.",
-    "The log is log10(1 + cells), since a count can be 0, and a missing count is never a target.",
+    "The log is log10(1 + value / log_offset), since a value can be 0, and a missing one is never "
+    "a target.",
 )
