@@ -142,4 +142,6 @@ def _no_header(grid: Grid, vocabulary: Vocabulary) -> str:
         f"{missing} among {', '.join(map(repr, names[:12]))}. "
         f"{nearest(vocabulary.target, names) if has_date else ''}"
         "The setting reading.columns can say what a column holds"
+        + ". If the columns are stations, give each its own rows"
+        * (has_date and len(names) > 2)
     )

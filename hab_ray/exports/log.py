@@ -38,7 +38,9 @@ class Log:
         except ValueError as error:
             raise DataError(f"{location}: not a forecast log in UTF-8 CSV: {error}") from None
         if lacking := [name for name in (*DATES, *NUMBERS, *TEXTS) if name not in log.rows]:
-            raise DataError(f"{location}: not a forecast log: it has no column {lacking[0]!r}")
+            raise DataError(
+                f"{location}: not a forecast log parted by commas: it has no column {lacking[0]!r}"
+            )
         return log
 
     def standing(self, target: Target) -> pd.DataFrame:

@@ -83,3 +83,8 @@ def test_dates_that_a_spreadsheet_has_half_swapped_are_refused():
     assert counts(record(lambda day: f"{day:%d/%m/%Y}")) == list(range(12))
     with pytest.raises(DataError, match=r"row 1: .* swapped day and month"):
         record(lambda day: dt.datetime(day.year, day.day, day.month))
+
+
+def test_a_column_for_each_station_is_refused_with_the_remedy():
+    with pytest.raises(DataError, match="give each its own rows"):
+        read("date,North,South\n2021-06-07,120,240\n")
