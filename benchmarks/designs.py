@@ -48,6 +48,7 @@ WITHOUT_INPUTS = {
     "water temperature": ("water.",),
     "rain": ("daily.",),
     "genera": ("genera.",),
+    "the size of small counts": ("river.traces",),
     "levels with a floor": ("own.bloom", "river.bloom"),
 }
 WITHOUT_IN_MEMBERS = {

@@ -29,7 +29,7 @@ from hab_ray.models.drift import adapted
 from hab_ray.models.guide import Guide
 from hab_ray.units import concentration_factor
 
-FORMAT = 5
+FORMAT = 6
 MOST_GROUP_COLUMNS = 1000
 # Listing faults takes memory, and a file can hold one in every value.
 MOST_FAULTS_LISTED = 100

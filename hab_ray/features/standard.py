@@ -33,6 +33,7 @@ def standard_features(grid: Grid, usual: np.ndarray) -> Features:
         | _season(grid)
         | _river(grid, latest)
         | _bloom(grid)
+        | _traces(grid)
         | _water(grid)
         | _genera(grid)
         | _daily(grid)
@@ -109,6 +110,13 @@ def _bloom(grid: Grid) -> Columns:
         "own.bloom_lately": smooth(floored, 2),
         "river.bloom": grid.river_mean(now),
     }
+
+
+def _traces(grid: Grid) -> Columns:
+    """How small the counts above zero run, which shows how little is being counted."""
+    found = np.where(grid.log_cells > 0, np.minimum(grid.log_cells, BLOOM_FLOOR), np.nan)
+    sampled = ~np.isnan(recent(grid.log_cells, READING_WEEKS))
+    return {"river.traces": grid.river_mean(np.where(sampled, smooth(found, 1.5), np.nan))}
 
 
 def _water(grid: Grid) -> Columns:

@@ -94,3 +94,15 @@ def test_the_share_of_aphanizomenon_is_the_rivers_and_is_not_kept_past_its_readi
         "genera.aphanizomenon"
     )
     np.testing.assert_allclose(share, ([0.5] * 6 + [np.nan] * 2) * 2)
+
+
+def test_traces_leave_out_zeros_the_height_of_blooms_and_a_station_that_has_stopped():
+    days = pd.date_range("2024-01-01", periods=8, freq="7D")
+    counts = {"Sangju": [9, 0] * 4, "Nakdan": [1e6, 1e5]}
+    samples = pd.DataFrame(
+        {"station": station, "date": days[week], "cells": cells}
+        for station, own in counts.items()
+        for week, cells in enumerate(own)
+    )
+    traces = build_inputs(read_record(samples, Settings()), Settings()).column("river.traces")
+    np.testing.assert_allclose(traces, ([1.65] * 6 + [1] * 2) * 2, rtol=1e-6)

@@ -29,7 +29,8 @@ def test_a_stored_model_opens_whole_and_forecasts_as_it_did(number):
 
 def test_built_in_thresholds_that_were_stored_under_another_unit_are_converted():
     model = hab_ray.load_model(HERE / "format_4" / "model.hab")
-    settings = model.manifest.settings.updated({"target": {"unit": "cells/L"}})
+    target = model.manifest.settings.target.model_copy(update={"unit": "cells/L"})
+    settings = model.manifest.settings.model_copy(update={"target": target})
     model = replace(model, manifest=model.manifest.model_copy(update={"settings": settings}))
     assert settings.target.first_threshold == 1000
     assert model.settings().target.first_threshold == 1_000_000
