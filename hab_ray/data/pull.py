@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from hab_ray import storage
@@ -20,14 +19,12 @@ from hab_ray.data.record import Station
 from hab_ray.data.safe_csv import csv_bytes
 from hab_ray.data.series import canonical
 from hab_ray.data.stations import BUILT_IN, RIVERS_KO, find_station
+from hab_ray.data.top_up import DAY, IN_ANALYSIS, topped_up
 from hab_ray.errors import DataError, SettingsError
 
 FIRST_DAY = dt.date(2013, 1, 1)
 # Results arrive late and are corrected, so a top-up asks again for these last weeks.
 _ASK_AGAIN = pd.Timedelta(weeks=8)
-_IN_ANALYSIS = "분석중"
-_NO_VALUE = ["", _IN_ANALYSIS]
-_DAY = "_day"
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ def pull(
     place, date = api.fields[0], api.date_field
     old = _with_days(_saved(out, api.fields, date, settings), date, str(out), settings)
     wanted = _wanted(service, _listed(rivers), _listed(stations))
-    wanted = wanted or sorted(set(old.loc[old[_DAY].notna(), place]) - {""})
+    wanted = wanted or sorted(set(old.loc[old[DAY].notna(), place]) - {""})
     if not wanted:
         raise SettingsError(f"name a station or a river ({', '.join(RIVERS_KO)})")
     last = (dt.datetime.now(KOREA) - api.delay).date()
@@ -79,8 +76,8 @@ def pull(
         raise SettingsError(f"start: {first} is after the last day to fetch, {last}")
     firsts = {code: first or _resume_day(old[old[place] == code], last) for code in wanted}
 
-    pending = (old == _IN_ANALYSIS).any(axis=1)
-    oldest = old[pending & (first is None)].dropna(subset=_DAY).groupby(place)[_DAY].min().dt.date
+    pending = (old == IN_ANALYSIS).any(axis=1)
+    oldest = old[pending & (first is None)].dropna(subset=DAY).groupby(place)[DAY].min().dt.date
     asked = {code: min(day, oldest.get(code, day)) for code, day in firsts.items()}
 
     queries = list(api.queries(asked, last))
@@ -92,15 +89,15 @@ def pull(
             items += portal.items(query, api.read)
         rows = [[portal.hide_key(text_of(item.get(f))) for f in api.fields] for item in items]
     new = _with_days(pd.DataFrame(rows, columns=api.fields, dtype="str"), date, service, settings)
-    if new[_DAY].isna().any() or (new[place] == "").any():
+    if new[DAY].isna().any() or (new[place] == "").any():
         raise DataError(f"the service sent rows without a readable {place} and {date}")
-    new = new[new[_DAY] <= pd.Timestamp(last)].drop_duplicates()
+    new = new[new[DAY] <= pd.Timestamp(last)].drop_duplicates()
     # A reply holds whole years, and would undo what a user has corrected in the earlier weeks.
-    asked_again = (new[_DAY] >= pd.to_datetime(new[place].map(firsts))).to_numpy()
+    asked_again = (new[DAY] >= pd.to_datetime(new[place].map(firsts))).to_numpy()
     if old.empty and not asked_again.any():
         raise DataError(f"the service has no rows for {', '.join(wanted)} in that period")
 
-    table = _topped_up(old, new, asked_again, place, api.result_field)
+    table = topped_up(old, new, asked_again, place, api.result_field)
     storage.write_bytes(out, csv_bytes(table))
     before = set(old[table.columns].itertuples(index=False, name=None))
     return Pulled(table, len(set(table.itertuples(index=False, name=None)) - before))
@@ -164,34 +161,12 @@ def _with_days(table: pd.DataFrame, date: str, where: str, settings: Settings) -
     days = parse_dates(column, settings.reading.date_order, lambda at: f"{where}, row {at + 2}")
     # One spelling throughout, whatever a spreadsheet has made of the older rows.
     spelling = "%Y.%m.%d" if date == "CHCK_DE" else "%Y-%m-%d"
-    table = table.assign(**{_DAY: days.astype("datetime64[us]")})
-    return table.assign(**{date: table[_DAY].dt.strftime(spelling).fillna(table[date])})
+    table = table.assign(**{DAY: days.astype("datetime64[us]")})
+    return table.assign(**{date: table[DAY].dt.strftime(spelling).fillna(table[date])})
 
 
 def _resume_day(rows: pd.DataFrame, last: dt.date) -> dt.date:
-    rows = rows[rows[_DAY] <= pd.Timestamp(last)]
+    rows = rows[rows[DAY] <= pd.Timestamp(last)]
     if rows.empty:
         return min(FIRST_DAY, last)
-    return (rows[_DAY].max() - _ASK_AGAIN).date()
-
-
-def _by_turn(table: pd.DataFrame, place: str) -> pd.DataFrame:
-    """Indexed by station, day, and the row's turn among those of that day."""
-    turn = table.groupby([place, _DAY], dropna=False).cumcount()
-    return table.set_axis(pd.MultiIndex.from_arrays([table[place], table[_DAY], turn]))
-
-
-def _topped_up(
-    old: pd.DataFrame, new: pd.DataFrame, asked_again: np.ndarray, place: str, result: str
-) -> pd.DataFrame:
-    """`new` over `old`, cell by cell. A row that was not asked for again only answers 분석중."""
-    old, new = (_by_turn(table, place).drop(columns=_DAY) for table in (old, new))
-    rows = old.reindex(new.index, fill_value="")
-    was, has_value = rows[new.columns], ~new.isin(_NO_VALUE)
-    replaced = (was == _IN_ANALYSIS) | ((has_value | (was == "")) & asked_again[:, None])
-    rows[new.columns] = new.where(replaced, was)
-    others = old[~old.index.isin(new.index)]
-    answered = new.index[asked_again & has_value[result]].droplevel(-1)
-    withdrawn = others.index.droplevel(-1).isin(answered) & ~others[result].isin(_NO_VALUE)
-    kept = [rows[asked_again | new.index.isin(old.index)], others[~withdrawn]]
-    return pd.concat(kept).sort_index(ignore_index=True)
+    return (rows[DAY].max() - _ASK_AGAIN).date()

@@ -57,6 +57,7 @@ class StandIn(ThreadingHTTPServer):
             {
                 "stnId": query["stnIds"],
                 "tm": f"{day:%Y-%m-%d}",
+                "avgTa": "3.5",
                 "sumRn": "" if day.day % 2 else "2.5",
             }
             for day in days
@@ -261,3 +262,33 @@ def test_a_row_that_adds_a_reading_to_a_sampled_day_stays(server, out, week):
         pulled = pull("nier", out, end="2021-12-31", url=server.url)
         assert (len(pulled.table), list(pulled.table["IEM_PH"]).count("8.5")) == (31, 1)
         assert pulled.table["note"].tolist()[week : week + 2] == ["lab", "mine"]
+
+
+@pytest.mark.parametrize("week", [2, 28], ids=["old", "asked for again"])
+def test_two_samples_of_a_day_keep_their_own_counts_in_any_order(server, out, week):
+    surface = server.samples[week] | {COUNT: "100", "IEM_PH": "9"}
+    server.samples[week : week + 1] = [surface, surface | {COUNT: "분석중", "IEM_PH": "7"}]
+    first_pull(server, out).table[::-1].to_csv(out, index=False)
+    server.samples[week + 1][COUNT] = "90000"
+    table = pull("nier", out, end="2021-12-31", url=server.url).table
+    assert table[table["IEM_PH"] != ""].set_index("IEM_PH")[COUNT].to_dict() == {
+        "9": "100",
+        "7": "90000",
+    }
+    assert len(table) == 31
+
+
+def test_a_late_count_is_taken_beside_a_pending_cell_or_as_a_second_row(server, out):
+    server.samples[2] |= {COUNT: "", "IEM_BGALAGE_ANBA": "분석중"}
+    server.samples[3][COUNT] = "분석중"
+    first_pull(server, out)
+    server.samples[2] |= {COUNT: "2", "IEM_BGALAGE_ANBA": "1"}
+    server.samples.insert(4, server.samples[3] | {COUNT: "3"})
+    pull("nier", out, end="2021-12-31", url=server.url)
+    assert counts(read(out)) == list(range(30))
+
+
+def test_rain_that_the_service_corrects_to_a_dry_day_goes(server, out):
+    asked = {"stations": "Daegu", "start": "2021-01-01", "end": "2021-01-04", "url": server.url}
+    pull("kma", out, **asked).table.assign(sumRn="120").to_csv(out, index=False)
+    assert list(pull("kma", out, **asked).table["sumRn"]) == ["", "2.5", "", "2.5"]
