@@ -87,11 +87,23 @@ def is_only_unit(text: str) -> bool:
     return plain(text) in FAHRENHEIT or concentration_factor(text, text) is not None
 
 
-def other_unit_in(text: str, wanted: str) -> str | None:
-    """A concentration of `wanted`'s kind but of another size, anywhere in a sentence."""
+def unit_below(cell: str) -> str:
+    """What may be the unit in a header's lowest row, as in "Total (cells/mL)" or "mean mg/L"."""
+    unit = stated_unit(cell) or cell
+    last = unit.rpartition(" ")[2]
+    is_worded = is_only_unit(last) and not is_only_unit(unit)
+    return last if is_worded and not re.search(_SCALE, unit.casefold()) else unit
+
+
+def other_cell_unit_in(text: str, wanted: str) -> str | None:
+    """A unit of cells anywhere in a sentence, unless `wanted` is among them."""
     words = re.sub(r"[()\[\]:;,]", " ", unicodedata.normalize("NFKC", text)).split()
-    runs = (" ".join(words[at : at + size]) for at in range(len(words)) for size in (1, 2, 3))
-    return next((run for run in runs if concentration_factor(run, wanted) not in (None, 1)), None)
+    starts = [
+        at for at, word in enumerate(words) if re.match("c[eé]l|zellen|세포", word.casefold())
+    ]
+    runs = (" ".join(words[at : at + size]) for at in starts for size in (3, 2, 1))
+    found = {factor: run for run in runs if (factor := concentration_factor(run, wanted))}
+    return None if 1 in found else next(iter(found.values()), None)
 
 
 def with_volume(unit: str) -> str:

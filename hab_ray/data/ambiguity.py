@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from hab_ray.data.columns import Vocabulary, without_unit
 from hab_ray.data.dates import looks_like_date
 from hab_ray.data.grids import Column, Grid, text_of
-from hab_ray.data.headers import Header
+from hab_ray.data.headers import Header, stacked_name
 from hab_ray.data.notes import Note
 from hab_ray.data.numbers import is_number
 from hab_ray.data.table import Table
 from hab_ray.errors import DataError
-from hab_ray.units import is_unit, other_unit_in, plain, stated_unit, with_volume
+from hab_ray.units import is_unit, other_cell_unit_in, plain, stated_unit, with_volume
 
 # Repeats of one sample do not differ by a factor of two on average.
 UNLIKE = np.log(2)
@@ -37,7 +37,12 @@ def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: V
     names = grid.columns[header.positions["date"]].take(between)
     is_date = [isinstance(c, str) and vocabulary.meaning(c) == "date" for c in names.distinct]
     for row in between[names.spread(is_date, bool)]:
-        for cell, first in zip(grid.row(row), header.names, strict=True):
+        end = min(row + header.first_data_row - header.row, len(grid.widths))
+        second = (
+            stacked_name(cells, vocabulary)
+            for cells in zip(*map(grid.row, range(row, end)), strict=True)
+        )
+        for cell, first in zip(second, header.names, strict=True):
             if vocabulary.meaning(cell) and said(cell) != said(first):
                 raise DataError(
                     f"{table.where}, row {row + 1}: this second header has {cell!r} where the "
@@ -52,7 +57,7 @@ def refuse_unit_elsewhere(table: Table, grid: Grid, header: Header, wanted: str)
         return
 
     def refuse(text: str, where: str) -> None:
-        if unit := other_unit_in(text[:1000], with_volume(wanted)):
+        if unit := other_cell_unit_in(text[:1000], with_volume(wanted)):
             raise DataError(
                 f"{where} gives the unit {unit!r}, and counts are read as {wanted!r}. Keep to one "
                 f"unit, and write it in the header, as in '{name} ({unit})'"
@@ -112,7 +117,8 @@ def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
         if kinds_a_day > 1.1 and without_unit(name) in _TAXON_HEADERS and "cells" in table.samples:
             raise DataError(
                 f"{table.where}: a sample has a row for each {name!r}, and their mean is not its "
-                "count. Add up the harmful genera into one row for each station and day"
+                "count. Add up the harmful genera into one row for each station and day; if "
+                f'the rows are repeats, set "{name}" to "ignore" under reading.columns'
             )
         if kinds_a_day <= 1.5 or len(column.distinct) > len(days) / 3:
             continue

@@ -153,10 +153,15 @@ def without_unit(header: str) -> str:
     return fold(without_brackets(header))
 
 
+def is_api_field(header: str) -> bool:
+    """NIER's API states no units, and its units are ours."""
+    return header.upper().startswith("IEM_")
+
+
 def converted_header(target: Target) -> str:
     """A header for values that are in the target's unit already, whatever its column states."""
     column = target.column
-    if not is_unit(stated_unit(column)):
+    if not is_unit(stated_unit(column)) and not is_api_field(column):
         return column
     return f"{without_brackets(column)} ({target.unit})"
 

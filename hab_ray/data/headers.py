@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
+from hab_ray.data.columns import DAILY, ROLES, VARIABLES, Vocabulary, without_unit
 from hab_ray.data.grids import HEAD_ROWS, Grid
 from hab_ray.data.numbers import is_number
 from hab_ray.errors import DataError
-from hab_ray.units import is_only_unit, is_unit, stated_unit
+from hab_ray.units import is_only_unit, is_unit, plain, stated_unit, unit_below
 
 _DEEPEST_HEADER = 4
 
@@ -63,7 +63,7 @@ def _interpret(
     names, unknown = [], []
     candidates: dict[str, list[int]] = {}
     for at, stacked in enumerate(zip(*rows, strict=True)):
-        names.append(_name(stacked, vocabulary))
+        names.append(stacked_name(stacked, vocabulary))
         if meaning := vocabulary.meaning(names[at]):
             candidates.setdefault(meaning, []).append(at)
         elif names[at] and not names[at].startswith("Unnamed: "):
@@ -91,10 +91,12 @@ def _interpret(
     return Header(names, positions, unknown, row, row + len(rows), title)
 
 
-def _name(stacked: tuple[str, ...], vocabulary: Vocabulary) -> str:
+def stacked_name(stacked: tuple[str, ...], vocabulary: Vocabulary) -> str:
     """In a header of several rows the lowest name is the most specific. A unit may lie below it."""
     lowest, *above = [cell for cell in reversed(stacked) if cell] or [""]
-    named, unit = next(filter(vocabulary.meaning, above), ""), lowest.strip("()[]")
-    if named and (is_only_unit(unit) or (is_unit(unit) and not vocabulary.meaning(lowest))):
-        return named if is_unit(stated_unit(named)) else f"{named} ({unit})"
-    return lowest if vocabulary.meaning(lowest) else named or lowest
+    named = next(filter(vocabulary.meaning, above), "")
+    if not named or (vocabulary.meaning(lowest) and not is_only_unit(lowest.strip("()[]"))):
+        return lowest
+    unit, variable = unit_below(lowest), VARIABLES.get(vocabulary.meaning(named) or "")
+    known = is_unit(unit) or is_only_unit(unit) or (variable and plain(unit) in variable.factors)
+    return f"{named} ({unit})" if known and not is_unit(stated_unit(named)) else named

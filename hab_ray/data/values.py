@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hab_ray.config import Target
-from hab_ray.data.columns import VARIABLES, Variable
+from hab_ray.data.columns import VARIABLES, Variable, is_api_field
 from hab_ray.data.grids import Column
 from hab_ray.data.record import from_log
 from hab_ray.errors import DataError
@@ -44,8 +44,7 @@ def checked(
     placeholder = (numbers[:, None] == _PLACEHOLDERS).any(axis=1)
     numbers = np.clip(numbers, -1e100, 1e100)
     unit, wanted = stated_unit(header), target.unit if target else variable.own_unit
-    # NIER's API states no units, and its units are ours.
-    if not unit and header.upper().startswith("IEM_"):
+    if not unit and is_api_field(header) and variable.factor(variable.own_unit, wanted):
         unit = variable.own_unit
     if target and name == "log_cells":
         numbers = from_log(np.minimum(numbers, 99), target)

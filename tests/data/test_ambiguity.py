@@ -88,3 +88,31 @@ def test_dates_that_a_spreadsheet_has_half_swapped_are_refused():
 def test_a_column_for_each_station_is_refused_with_the_remedy():
     with pytest.raises(DataError, match="give each its own rows"):
         read("date,North,South\n2021-06-07,120,240\n")
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Nutrients in mg L-1; counts in cells mL-1",
+        "TP in µg per litre",
+        "Reservoir L-1 monitoring",
+        "Cyanobacteria (cells/mL) and E. coli (count/100mL)",
+        "Cyanobacteria in cells/mL; diatoms in cells/L",
+    ],
+)
+def test_the_unit_of_something_else_in_the_title_is_no_matter(title):
+    assert counts(read(f"{title}\ndate,count,unit\n2021-06-07,5,µg L-1\n")) == [5]
+
+
+@pytest.mark.parametrize("below", ["합계(cells/L)", "Total (cells/L)", "density cells/L"])
+def test_a_worded_unit_under_a_header_is_read_also_when_both_are_repeated(below):
+    head = f"date,유해남조류,rain\n,{below},in\n"
+    record = read(f"{head}2021-06-07,5000,1\n{head}2021-06-14,6000,0\n")
+    assert (counts(record), list(record.daily["rain_mm"])) == ([5, 6], [25.4, 0])
+    with pytest.raises(DataError, match="second header"):
+        read(f"{head}2021-06-07,5000,1\n{head.replace('/L', '/mL')}2021-06-14,6,0\n")
+
+
+def test_a_scaled_unit_under_a_header_is_refused():
+    with pytest.raises(DataError, match="cannot be converted"):
+        read("date,count\n,x1000 cells/mL\n2021-06-07,5\n")

@@ -57,7 +57,6 @@ class StandIn(ThreadingHTTPServer):
             {
                 "stnId": query["stnIds"],
                 "tm": f"{day:%Y-%m-%d}",
-                "avgTa": "3.5",
                 "sumRn": "" if day.day % 2 else "2.5",
             }
             for day in days

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hab_ray.config import Settings
+from hab_ray.data.columns import converted_header
 from hab_ray.data.reading import read_record
 from hab_ray.data.summary import check
 from hab_ray.errors import DataError
@@ -166,3 +167,11 @@ def test_a_unit_that_is_not_wholly_in_brackets_is_refused(header, unit):
     config = {"target": {"unit": unit}, "reading": {"columns": {header: "cells"}}}
     with pytest.raises(DataError, match="seems not to be in the target's unit"):
         read_record(pd.DataFrame({"date": ["2021-06-07"], header: [5]}), Settings().updated(config))
+
+
+def test_values_under_the_converted_header_of_an_api_field_stay_as_they_are():
+    target = {"column": "IEM_CHLA", "unit": "mg/L", "thresholds": {"high": 0.02}}
+    settings = Settings().updated({"target": target})
+    for header, value in (("IEM_CHLA", 25), (converted_header(settings.target), 0.025)):
+        table = pd.DataFrame({"date": ["2021-06-07"], header: [value]})
+        assert counts(read_record(table, settings)) == [0.025]
