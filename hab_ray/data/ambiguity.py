@@ -77,7 +77,11 @@ def misparted(
     """Rows that seem to hold no number, since all is in one cell or the station was left out."""
     undated = np.flatnonzero(numberless & np.isnat(table.dates))
     first = grid.columns[0].take(table.rows[undated] - 1)
-    in_one = undated[first.spread([_is_a_row(text_of(cell)) for cell in first.distinct], bool)]
+    in_one = undated[
+        first.spread(
+            [_is_a_row(text_of(cell), header.positions["date"]) for cell in first.distinct], bool
+        )
+    ]
     is_figure = np.array([is_number(label.text) for label in table.labels], bool)
     is_figure[table.label_of[~numberless]] = False
     short = grid.widths[table.rows - 1] < grid.widths[header.row : header.first_data_row].max(
@@ -88,14 +92,17 @@ def misparted(
     )
 
 
-def _is_a_row(text: str) -> bool:
-    """Whether it has a date, and a number within two cells of that."""
+def _is_a_row(text: str, date_at: int) -> bool:
+    """Whether it has a date in the date's place, and a number. A sentence seldom ends in one."""
+    parted, words = re.split("[,;|\t]", text[:500]), text[:500].split()
     return any(
-        looks_like_date(cell)
-        and not is_number(cell)
-        and any(map(is_number, cells[at + 1 : at + 3]))
-        for cells in (re.split("[,;|\t]", text[:300]), text[:300].split())
-        for at, cell in enumerate(cells)
+        len(cells) > max(date_at, 1)
+        and looks_like_date(cells[date_at].strip())
+        and any(map(is_number, numbers))
+        for cells, numbers in (
+            (parted, parted[:date_at] + parted[date_at + 1 :]),
+            (words, words[-1:]),
+        )
     )
 
 

@@ -56,6 +56,13 @@ def looks_like_date(text: str) -> bool:
     return bool(_readings(text) or _WITH_FULL_YEAR.fullmatch(_FILLER.sub(" ", text).strip()))
 
 
+def days_in(cell: object) -> list[dt.date]:
+    """Every day of this or a near century that the cell can be read as."""
+    found = _readings(cell)
+    days = found.values() if isinstance(found, dict) else filter(None, [found])
+    return [day for day in days if 1900 < day.year < 2200]
+
+
 def parse_dates(
     column: Column, order: str | None, locate: Callable[[int], str]
 ) -> NDArray[np.datetime64]:

@@ -10,12 +10,7 @@ from hab_ray.data.record import SET_ASIDE_COLUMNS
 
 # Figures, a blank or a ditto, as against the label of a row of averages.
 _MEANT_A_DAY = r"\d\D+\d|\d{5}|^[^0-9A-Za-z가-힣]*$|^(?:상동|ditto)$"
-_TYPES = {
-    "row": "Int64",
-    "date": "datetime64[us]",
-    "beside": "datetime64[us]",
-    "may_hold_counts": "bool",
-}
+_TYPES = {"row": "Int64", "date": "datetime64[us]", "latest": "datetime64[us]"}
 _NONE = pd.DataFrame(columns=SET_ASIDE_COLUMNS).astype(
     {column: _TYPES.get(column, "str") for column in SET_ASIDE_COLUMNS}
 )
@@ -31,10 +26,8 @@ class Note:
     column: str = ""
     value: str = ""
     reason: str
-    # The later day of the rows above and below, which hints at a mistyped one's.
-    beside: object = None
-    # Of a whole table or column of numbers, from a file that gave neither counts nor daily values.
-    may_hold_counts: bool = False
+    # The latest day that it may concern: a misdated row, or a table that may hold unread counts.
+    latest: object = None
 
 
 def printable(text: str) -> str:

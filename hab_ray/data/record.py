@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hab_ray.config import Target
 
 SHOWN_COLUMNS = ["file", "row", "station", "date", "column", "value", "reason"]
-SET_ASIDE_COLUMNS = [*SHOWN_COLUMNS, "beside", "may_hold_counts"]
+SET_ASIDE_COLUMNS = [*SHOWN_COLUMNS, "latest"]
 
 
 @dataclass(frozen=True)

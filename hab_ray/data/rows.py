@@ -87,7 +87,7 @@ def read_table(
     if vocabulary.target == "cyanobacteria" and vocabulary.target in measured:
         refuse_unit_elsewhere(table, grid, header, settings.target.unit)
     notes += repeated_days(table, grid, header)
-    return table, notes + _unknown_columns(table, grid, header, rows[usable])
+    return table, notes + _unknown_columns(table, grid, header, rows[usable], dates[usable])
 
 
 def _dates(
@@ -177,15 +177,17 @@ def _is_kma(header: Header) -> bool:
 
 
 def _unknown_columns(
-    table: Table, grid: Grid, header: Header, rows: NDArray[np.intp]
+    table: Table, grid: Grid, header: Header, rows: NDArray[np.intp], days: NDArray[np.datetime64]
 ) -> list[Note]:
+    may_hold_counts = len(days) and not table.daily and "cells" not in table.samples
+    newest = days.max() if may_hold_counts else None
     return [
         Note(
             file=table.where,
             row=header.row + 1 or None,
             column=header.names[at],
             reason="column not recognised; reading.columns can say what it holds",
-            may_hold_counts=not table.daily and "cells" not in table.samples,
+            latest=newest,
         )
         for at in header.unknown
         if any(map(is_number, grid.columns[at].take(rows).distinct))

@@ -1,5 +1,6 @@
 """From what a caller names to the tables in it, leaving out hab-ray's own results."""
 
+import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -12,6 +13,7 @@ from hab_ray import storage
 from hab_ray.config import Settings
 from hab_ray.data import limits
 from hab_ray.data.columns import Vocabulary, nearest
+from hab_ray.data.dates import days_in
 from hab_ray.data.formats import file_grids
 from hab_ray.data.grids import HEAD_ROWS, Grid, frame_grid
 from hab_ray.data.headers import find_header
@@ -69,7 +71,7 @@ def read_tables(
                 notes += found
             elif _may_hold_data(grid):
                 reason = _no_header(grid, vocabulary)
-                notes.append(Note(file=where, reason=reason, may_hold_counts=True))
+                notes.append(Note(file=where, reason=reason, latest=_newest_day(grid)))
         if len(tables) == before and not in_folder:
             raise DataError(f"{grids[0].file}: {_no_header(grids[0], vocabulary)}")
         limits.refuse_above(room.rows, sum(len(t.rows) for t in tables), "rows", "the input")
@@ -80,6 +82,12 @@ def _may_hold_data(grid: Grid) -> bool:
     """Portals save a web page's table as .xls, where numbers lie between tags."""
     cells = (cell for column in grid.columns for cell in column.distinct)
     return any(is_number(cell) or "</td>" in str(cell).lower() for cell in cells)
+
+
+def _newest_day(grid: Grid) -> dt.date | None:
+    """Among the first and the last cells of each column, where a table keeps its newest rows."""
+    ends = (cell for c in grid.columns for cell in (*c.distinct[:HEAD_ROWS], *c.distinct[-20:]))
+    return max((day for cell in ends if not is_number(cell) for day in days_in(cell)), default=None)
 
 
 def _files(

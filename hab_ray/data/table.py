@@ -1,6 +1,7 @@
 """A table once read: a place, a day and checked values in each row."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,8 +54,17 @@ class Table:
             daily={name: values[keep] for name, values in self.daily.items()},
         )
 
+    @cached_property
+    def _latest_days(self) -> NDArray[np.datetime64]:
+        """For each row, the latest day that its station's other rows suggest, at one a week."""
+        dates = pd.Series(self.dates.astype("datetime64[us]"))
+        weeks = dates.groupby(self.label_of).cumcount() * pd.Timedelta(weeks=1)
+        above = (dates - weeks).groupby(self.label_of).shift(1).groupby(self.label_of).ffill()
+        below = (dates + weeks).groupby(self.label_of).shift(-1).groupby(self.label_of).bfill()
+        # A label with no date at all, such as "Average", is no station's new sample.
+        return pd.Series(np.fmax(above + weeks, below - weeks)).fillna(dates.min()).to_numpy()
+
     def note(self, at: int | np.integer, reason: str, column: str = "", value: str = "") -> Note:
-        beside = [self.dates[row] for row in (at - 1, at + 1) if 0 <= row < len(self.dates)]
         return Note(
             file=self.where,
             row=int(self.rows[at]),
@@ -63,5 +73,5 @@ class Table:
             column=column,
             value=value,
             reason=reason,
-            beside=np.max(beside) if beside else None,
+            latest=self._latest_days[at],
         )

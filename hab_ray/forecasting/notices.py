@@ -7,7 +7,7 @@ import pandas as pd
 
 from hab_ray.config import Settings
 from hab_ray.data.columns import label
-from hab_ray.data.notes import lost_counts, misdated
+from hab_ray.data.notes import in_a_row, lost_counts, misdated
 from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Manifest
 from hab_ray.forecasting.alerts import LAPSE_WEEKS, rule_caveats
@@ -72,11 +72,12 @@ def notices(
     age = table["count_age_weeks"].to_numpy()
     # What has no sound date matters most while a sample that it might be is missing.
     wanting = ((age > 0) & (age <= NEAR.days // 7)).any() or (today - newest).days > 7
-    if wanting and record.set_aside["may_hold_counts"].any():
+    origin, notes = table["origin"].iloc[0], record.set_aside
+    if wanting and len(notes) and (notes["latest"][~in_a_row(notes)] >= origin).any():
         add("file_unread")
-    if len(lost := lost_lately(record.set_aside, settings, origin := table["origin"].iloc[0])):
+    if len(lost := lost_lately(notes, settings, origin)):
         recent = lost["date"].between(origin - NEAR, pd.Timestamp(today))
-        if wanting or (recent | ~(lost["beside"] < origin - NEAR)).any():
+        if wanting or (recent | ~(lost["latest"] < origin - NEAR)).any():
             add("count_set_aside")
     add("stale_count", list(codes[(age > 0) & (age <= LAPSE_WEEKS)]))
     add("lapsed", list(codes[age > LAPSE_WEEKS]))

@@ -101,8 +101,10 @@ def read_snapshot(
             )
         _refuse_loss(last_good.record, record)
     unread = record.set_aside[~in_a_row(record.set_aside)]
-    # Every week's export may have the same spare column, but each unread file is news.
-    subjects = unread["column"].where(unread["column"] != "", unread["file"])
+    # Every week's export may have the same spare column, site or sheet. A whole file is news.
+    subjects = unread["column"] + unread["station"]
+    sheet_or_file = unread["file"].str.replace(r".* (\[[^\[]*\])$", r"\1", regex=True)
+    subjects = subjects.where(subjects != "", sheet_or_file)
     causes = list(zip(subjects, unread["reason"], strict=True))
     always = last_good.always_unread if last_good else frozenset(causes)
     new = "; ".join(describe(unread.loc[[cause not in always for cause in causes]]))

@@ -71,6 +71,8 @@ def test_an_older_sample_is_marked_and_dated(run, river_frames, folder):
 
 @pytest.mark.parametrize("table", ["date,tally\n2024-08-19,9", "date,tally,ph\n2024-08-19,9,8"])
 def test_a_new_file_whose_counts_were_not_read_is_told_in_the_output(run, folder, table):
+    (folder / "sites.csv").write_text("site,lat,lon\nSIM-A1,35.2,128.5")
+    (folder / "old.csv").write_text(table.replace("2024", "2021"))
     run("forecast", "--out", "before.json")
     (folder / "week.csv").write_text(table)
     run("forecast", "--out", "after.json")

@@ -30,7 +30,9 @@ def test_a_row_that_is_parted_in_another_way_is_a_lost_count(row):
     assert list(lost_counts(record.set_aside, Settings())["row"]) == [4]
 
 
-@pytest.mark.parametrize("row", ["Exported 2021-06-22 10:30", "2021-06-21,A", "Page 1 of 2"])
+@pytest.mark.parametrize(
+    "row", ["Exported 2021-06-22 303 rows", "2021-06-22 rain 35 mm", "2021-06-21,A", "Page 1 of 2"]
+)
 def test_a_footer_or_a_row_without_a_count_is_not(row):
     assert read(f"{TWO_WEEKS}{row}\n").set_aside.empty
 

@@ -186,7 +186,8 @@ def test_an_old_row_without_a_date_is_told_only_while_a_sample_is_missing(
     river_model, river_frames
 ):
     samples = river_frames[0].astype({"date": str})
-    samples.loc[samples.index[0], "date"] = ""
+    samples.loc[samples.index[:2], "date"] = ""
+    samples = pd.concat([samples, samples[-1:].assign(station="Average", name="", date="")])
     settings = river_model.settings()
     outlook = Outlook.make(river_model, read_record(samples, settings), settings)
     newest = outlook.table["last_sample"].max()
@@ -215,3 +216,12 @@ def test_a_notice_about_many_stations_names_the_first_and_counts_the_rest(river_
     assert (len(stale.stations), stale.text.count(", S")) == (35, 29)
     assert "and 5 more" in stale.text
     assert in_words(stale, outlook).en == stale.text
+
+
+def test_a_stations_last_three_rows_without_dates_are_told(river_model, river_frames):
+    samples = river_frames[0].astype({"date": str})
+    samples.loc[samples.index[samples["station"] == "SIM-A1"][-3:], "date"] = ""
+    settings = river_model.settings()
+    outlook = Outlook.make(river_model, read_record(samples, settings), settings)
+    notices = outlook.notices(outlook.table["last_sample"].max().date())
+    assert "count_set_aside" in {notice.kind for notice in notices}

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import fsspec
+import pandas as pd
 import pytest
 
 from hab_ray import storage
+from hab_ray.config import Settings
 from hab_ray.serving import feed
 from hab_ray.serving.release import Release
 from tests.processes import wait_until
@@ -142,3 +144,21 @@ def test_a_new_file_of_an_unread_kind_is_told_in_both_languages(api, folder):
     assert "week.ods" in said
     assert "readme.md" not in said
     assert "새 자료 중 일부를 읽지 못했습니다" in api.get("/").text
+
+
+def test_what_every_weeks_file_has_to_spare_is_no_news(tmp_path):
+    def write(week):
+        with pd.ExcelWriter(tmp_path / f"{week}.xlsx") as book:
+            tables = {
+                "Counts": {"station": "A", "date": [f"2024-08-0{week}"], "cells": 5},
+                "Quality": {"station": "Outfall", "date": [f"2024-08-0{week}"], "ph": 7},
+                "Method": {"magnification": [400]},
+            }
+            for sheet, table in tables.items():
+                pd.DataFrame(table).to_excel(book, sheet_name=sheet, index=False)
+
+    write(1)
+    first = feed.read_snapshot([tmp_path], Settings())
+    write(8)
+    assert len(first.always_unread) == 2
+    assert not feed.read_snapshot([tmp_path], Settings(), first).newly_unread
