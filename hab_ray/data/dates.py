@@ -85,7 +85,13 @@ def _refuse_half_converted(
     is_split = all(day.day <= 12 for day in days.values()) and not any(
         {"dmy", "mdy"} <= readings.keys() for readings in texts.values()
     )
-    if is_split and min(len(days), len(texts)) >= _FEWEST_OF_EACH:
+    months = {(day.year, day.month) for readings in texts.values() for day in readings.values()}
+    fit_if_swapped = sum((day.year, day.day) in months for day in days.values())
+    if (
+        is_split
+        and len(texts) >= _FEWEST_OF_EACH
+        and fit_if_swapped >= max(_FEWEST_OF_EACH, 0.7 * len(days))
+    ):
         row = int(np.argmax(column.codes == min(days)))
         raise DataError(
             f"{locate(row)}: days up to the 12th are dates and later ones are text, as when a "

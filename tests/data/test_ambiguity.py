@@ -118,3 +118,12 @@ def test_a_worded_unit_under_a_header_is_read_also_when_both_are_repeated(below)
 def test_a_scaled_unit_under_a_header_is_refused():
     with pytest.raises(DataError, match="cannot be converted"):
         read("date,count\n,x1000 cells/mL\n2021-06-07,5\n")
+
+
+def test_monthly_dates_on_the_first_beside_later_text_are_read():
+    dates = [
+        *pd.date_range("2020-01-01", periods=12, freq="MS"),
+        *(f"15/0{n}/2021" for n in "1234"),
+    ]
+    record = read_record(pd.DataFrame({"date": dates, "cells": range(16)}), Settings())
+    assert counts(record) == list(range(16))
