@@ -101,6 +101,9 @@ def other_cell_unit_in(text: str, wanted: str) -> str | None:
     starts = [
         at for at, word in enumerate(words) if re.match("c[eé]l|zellen|세포", word.casefold())
     ]
+    for at in starts:
+        if at and re.search(_SCALE, words[at - 1].casefold()):
+            return " ".join(words[at - 1 : at + 1])
     runs = (" ".join(words[at : at + size]) for at in starts for size in (3, 2, 1))
     found = {factor: run for run in runs if (factor := concentration_factor(run, wanted))}
     return None if 1 in found else next(iter(found.values()), None)

@@ -14,7 +14,7 @@ from hab_ray.data.notes import Note
 from hab_ray.data.numbers import is_number
 from hab_ray.data.table import Table
 from hab_ray.errors import DataError
-from hab_ray.units import is_unit, other_cell_unit_in, plain, stated_unit, with_volume
+from hab_ray.units import is_unit, plain, stated_unit
 
 # Repeats of one sample do not differ by a factor of two on average.
 UNLIKE = np.log(2)
@@ -22,7 +22,6 @@ _TAXON_HEADERS = {
     *("taxon", "taxa", "taxonname", "species", "speciesname", "genus", "scientificname"),
     *("organism", "종", "종명", "속", "속명", "학명", "분류군"),
 }
-_UNIT_HEADERS = {"unit", "units", "uom", "resultunit", "단위", "측정단위"}
 
 
 def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: Vocabulary) -> None:
@@ -48,27 +47,6 @@ def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: V
                     f"{table.where}, row {row + 1}: this second header has {cell!r} where the "
                     f"first has {first!r}. Put each table in a file or sheet of its own"
                 )
-
-
-def refuse_unit_elsewhere(table: Table, grid: Grid, header: Header, wanted: str) -> None:
-    """A count's header may state no unit, while the title or a column of units gives another."""
-    name = header.names[header.positions["cyanobacteria"]]
-    if is_unit(stated_unit(name)):
-        return
-
-    def refuse(text: str, where: str) -> None:
-        if unit := other_cell_unit_in(text[:1000], with_volume(wanted)):
-            raise DataError(
-                f"{where} gives the unit {unit!r}, and counts are read as {wanted!r}. Keep to one "
-                f"unit, and write it in the header, as in '{name} ({unit})'"
-            )
-
-    refuse(header.title, f"{table.where}: the title")
-    for at in header.unknown:
-        if without_unit(header.names[at]) in _UNIT_HEADERS:
-            column = grid.columns[at].take(table.rows - 1)
-            for first in np.unique(column.codes, return_index=True)[1]:
-                refuse(column.text(first), f"{table.where}, row {table.rows[first]}: it")
 
 
 def misparted(

@@ -10,10 +10,10 @@ from hab_ray.data.ambiguity import (
     misparted,
     refuse_hourly,
     refuse_second_header,
-    refuse_unit_elsewhere,
     repeated_days,
 )
 from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
+from hab_ray.data.count_units import row_factors
 from hab_ray.data.dates import parse_dates, today
 from hab_ray.data.grids import Column, Grid, text_of
 from hab_ray.data.headers import Header
@@ -67,6 +67,12 @@ def read_table(
     )
     refuse_second_header(table, grid, header, vocabulary)
     usable, notes = _usable_rows(table, grid, header, columns["date"], values)
+    if (
+        vocabulary.target == "cyanobacteria"
+        and (counts := values.get(vocabulary.target)) is not None
+    ):
+        counted = usable & np.isfinite(counts)
+        counts[counted] *= row_factors(grid, header, rows[counted], settings.target.unit, where)
     held = np.zeros(len(rows), bool)
     for name, numbers in values.items():
         written = header.names[header.positions[name]]
@@ -84,8 +90,6 @@ def read_table(
     if not table.samples:
         refuse_hourly(table, columns["date"], usable)
     table = table.take(usable & held)
-    if vocabulary.target == "cyanobacteria" and vocabulary.target in measured:
-        refuse_unit_elsewhere(table, grid, header, settings.target.unit)
     notes += repeated_days(table, grid, header)
     return table, notes + _unknown_columns(table, grid, header, rows[usable], dates[usable])
 

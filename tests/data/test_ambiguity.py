@@ -1,6 +1,7 @@
 """Tables that a plain reading would get wrong without a word."""
 
 import datetime as dt
+import re
 
 import pandas as pd
 import pytest
@@ -43,18 +44,32 @@ def test_a_row_of_units_under_the_header_is_read(units):
     assert list(samples.loc[0, ["cells", "water_temp", "microcystis"]]) == [60, 20, 40]
 
 
-@pytest.mark.parametrize(
-    ("table", "where"),
-    [
-        ("Lake Mere cyanobacteria ({})\n\ndate,count\n2021-06-07,5\n", "csv: the title"),
-        ("단위: {}\ndate,count\n2021-06-07,5\n", "csv: the title"),
-        ("date,count,unit\n2021-06-07,5,cells/mL\n2021-06-07,5,{}\n", "row 3: it"),
-    ],
-)
-def test_another_unit_in_the_title_or_a_column_is_refused(table, where):
+@pytest.mark.parametrize("unit", ["cells/L", "thousand cells/mL", "mm3/L"])
+@pytest.mark.parametrize("title", ["Lake Mere cyanobacteria ({})\n", "(단위: {})"])
+def test_another_unit_in_the_title_is_refused(title, unit):
+    table = title + "\ndate,count\n2021-06-07,5\n"
     assert counts(read(table.format("cells/mL"))) == [5]
-    with pytest.raises(DataError, match=f"{where} gives the unit 'cells/L'"):
-        read(table.format("cells/L"))
+    with pytest.raises(DataError, match=f"(?i)the title gives the unit '{re.escape(unit)}'"):
+        read(table.format(unit))
+
+
+@pytest.mark.parametrize("header", ["unit", "ResultMeasure/MeasureUnitCode", "Einheit"])
+def test_a_column_of_units_converts_each_row(header):
+    rows = "2021-06-07,cells/mL,5,8\n2021-06-14,cells/L,60000000,8\n2021-06-21,,7,8\n"
+    assert counts(read(f"date,{header},count,ph\n{rows}")) == [5, 60_000, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [("count", "mm3/L"), ("count", "10^3 cells/mL"), ("count (cells/mL)", "cells/L")],
+)
+def test_a_rows_unit_that_is_no_counts_or_not_the_headers_is_refused(name, unit):
+    with pytest.raises(DataError, match="row 3: the unit is"):
+        read(f"date,{name},units\n2021-06-07,5,cells/mL\n2021-06-14,3,{unit}\n")
+
+
+def test_another_variables_column_of_units_is_no_matter():
+    assert counts(read("date,count,chl,unit\n2021-06-07,5,3,µg L-1\n")) == [5]
 
 
 @pytest.mark.parametrize("header", ["Taxon", "속명"])
@@ -103,7 +118,7 @@ def test_a_column_for_each_station_is_refused_with_the_remedy():
     ],
 )
 def test_the_unit_of_something_else_in_the_title_is_no_matter(title):
-    assert counts(read(f"{title}\ndate,count,unit\n2021-06-07,5,µg L-1\n")) == [5]
+    assert counts(read(f"{title}\ndate,count\n2021-06-07,5\n")) == [5]
 
 
 @pytest.mark.parametrize("below", ["합계(cells/L)", "Total (cells/L)", "density cells/L"])

@@ -1,0 +1,78 @@
+"""The unit of the counts, where a table gives it in its title or in a column of its own."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hab_ray.config import CELL_UNIT
+from hab_ray.data.columns import ROLES, fold, is_api_field
+from hab_ray.data.grids import Grid, text_of
+from hab_ray.data.headers import Header
+from hab_ray.errors import DataError
+from hab_ray.units import (
+    concentration_factor,
+    is_unit,
+    other_cell_unit_in,
+    plain,
+    stated_unit,
+    unit_below,
+    with_volume,
+)
+
+_OF_UNITS = re.compile("(?<!comm)unit|uom|einheit|단위")
+
+
+def row_factors(
+    grid: Grid, header: Header, rows: NDArray[np.intp], wanted: str, where: str
+) -> NDArray[np.float64] | float:
+    """What brings the counts in `rows` to the header's unit, or to `wanted` if it states none."""
+    name = header.names[header.positions["cyanobacteria"]]
+    stated = stated_unit(name) or CELL_UNIT * is_api_field(name)
+    goal = stated if is_unit(stated) else with_volume(wanted)
+    if (at := _unit_column(grid, header, rows)) is None:
+        if not is_unit(stated):
+            _refuse_other_in_title(header, name, goal, where)
+        return 1.0
+    column, factors = grid.columns[at].take(rows), []
+    for code, text in enumerate(map(text_of, column.distinct)):
+        unit = unit_below(text)
+        same = not is_unit(unit) or plain(unit) == plain(goal)
+        factor = 1.0 if same else concentration_factor(unit, goal)
+        if factor is None or (factor != 1 and is_unit(stated)):
+            raise DataError(
+                f"{where}, row {rows[np.argmax(column.codes == code)] + 1}: the unit is {text!r}, "
+                f"and {name!r} is read in {goal!r}. Convert or remove such rows. If "
+                f'"{header.names[at]}" is not about the counts, set it to "ignore" under '
+                "reading.columns"
+            )
+        factors.append(factor)
+    return column.spread(factors, np.float64)
+
+
+def _unit_column(grid: Grid, header: Header, rows: NDArray[np.intp]) -> int | None:
+    """The one right after the counts, or the only variable's, or one that speaks of cells."""
+    after = header.positions["cyanobacteria"] + 1
+    candidates = [at for at in header.unknown if _OF_UNITS.search(fold(header.names[at]))]
+    for at in sorted(candidates, key=lambda at: at != after):
+        units = [plain(unit_below(text_of(cell))) for cell in grid.columns[at].take(rows).distinct]
+        is_theirs = at == after or (_is_alone(header) and len(candidates) == 1)
+        if any(is_unit(unit) and (is_theirs or "cell" in unit) for unit in units):
+            return at
+    return None
+
+
+def _is_alone(header: Header) -> bool:
+    return header.positions.keys() - ROLES.keys() == {"cyanobacteria"}
+
+
+def _refuse_other_in_title(header: Header, name: str, goal: str, where: str) -> None:
+    title = header.title[:1000]
+    other = other_cell_unit_in(title, goal)
+    if not other and _is_alone(header) and "cell" not in plain(unit := stated_unit(title)):
+        other = unit if is_unit(unit) and concentration_factor(unit, goal) != 1 else None
+    if other:
+        raise DataError(
+            f"{where}: the title gives the unit {other!r}, and {name!r} would be read in "
+            f"{goal!r}. Write the column's own unit in its header, in brackets"
+        )
