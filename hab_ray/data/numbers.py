@@ -54,7 +54,7 @@ def parse_numbers(
     values = {}
     for name, column in columns.items():
         marks = shown[name] or in_table
-        if name in counts and not shown[name] and not decimal:
+        if name in counts and not decimal:
             marks = marks | _hinted_marks(column, cells[name], delimiter, bool(marks))
         mark = next(iter(marks)) if len(marks) == 1 else decimal
         for at, (point, comma, _) in enumerate(cells[name] if mark is None else ()):
@@ -73,18 +73,18 @@ def parse_numbers(
 
 
 def _hinted_marks(
-    column: Column, cells: list[tuple[float, float, str]], delimiter: str, shown_elsewhere: bool
+    column: Column, cells: list[tuple[float, float, str]], delimiter: str, is_shown: bool
 ) -> set[str]:
     """Among plain whole counts, no one writes 45 as 45.000, so that point is no decimal mark."""
-    if not any(0 < point == comma < math.inf for point, comma, _ in cells):
+    if not any(0 < point == comma < math.inf and not mark for point, comma, mark in cells):
         return set()
     hints = {
         "," if point < comma else "."
         for cell, (point, comma, _) in zip(column.distinct, cells, strict=True)
         if abs(point - comma) > 0 and text_of(cell).endswith("0")
     }
-    # That is enough to doubt another column's mark, but settles only the usual 1,500.
-    return hints if shown_elsewhere or (hints == {"."} and delimiter != ";") else set()
+    # That is enough to doubt a mark that is shown, but settles only the usual 1,500.
+    return hints if is_shown or (hints == {"."} and delimiter != ";") else set()
 
 
 def is_number(cell: object) -> bool:

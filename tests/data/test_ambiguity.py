@@ -142,3 +142,10 @@ def test_monthly_dates_on_the_first_beside_later_text_are_read():
     ]
     record = read_record(pd.DataFrame({"date": dates, "cells": range(16)}), Settings())
     assert counts(record) == list(range(16))
+
+
+def test_one_decimal_does_not_shrink_the_counts_with_a_thousands_mark():
+    table = "date;cells\n2021-06-07;45.000\n2021-06-14;{}\n2021-06-21;<0.5\n".format
+    assert counts(read(table("1820.000"))) == [45, 1820, 0.25]
+    with pytest.raises(DataError, match="ambiguous"):
+        read(table("820"))
