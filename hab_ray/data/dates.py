@@ -33,6 +33,9 @@ _TIME = re.compile(r"(?:t|\s)\s*(?:오전|오후|am|pm)?\s*\d{1,2}(?::\d\d|시).
 _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\(\w\)|\w요일")
 _FILLER = re.compile(r"[-./,\s년월일']+|(?<=\d)(?:st|nd|rd|th)\b")
 
+# The day, or the day under each order of day, month and year that gives one.
+Reading = dt.date | dict[str, dt.date] | None
+
 
 def today() -> np.datetime64:
     """The later of today here and in Korea, whose Monday starts on a server's Sunday."""
@@ -70,7 +73,7 @@ def parse_dates(
     readings = [_readings(cell) for cell in column.distinct]
     open_cells = {at: found for at, found in enumerate(readings) if isinstance(found, dict)}
     if open_cells:
-        _refuse_half_converted(column, open_cells, locate)
+        _refuse_half_converted(column, readings, locate)
         order = _choose_order(open_cells, order, column, locate)
     days = [found.get(order or "") if isinstance(found, dict) else found for found in readings]
     numbers = [day.toordinal() - _EPOCH if day else _NO_DAY for day in days]
@@ -78,14 +81,15 @@ def parse_dates(
 
 
 def _refuse_half_converted(
-    column: Column, texts: dict[int, dict[str, dt.date]], locate: Callable[[int], str]
+    column: Column, readings: list[Reading], locate: Callable[[int], str]
 ) -> None:
     """A spreadsheet of another locale makes 6 July of 07/06/2021, and leaves 14/06/2021 as text."""
-    days = {at: cell for at, cell in enumerate(column.distinct) if isinstance(cell, dt.date)}
+    days = {at: cell for at, cell in enumerate(readings) if isinstance(cell, dt.date)}
+    texts = [cell for cell in readings if isinstance(cell, dict)]
     is_split = all(day.day <= 12 for day in days.values()) and not any(
-        {"dmy", "mdy"} <= readings.keys() for readings in texts.values()
+        {"dmy", "mdy"} <= orders.keys() for orders in texts
     )
-    months = {(day.year, day.month) for readings in texts.values() for day in readings.values()}
+    months = {(day.year, day.month) for orders in texts for day in orders.values()}
     fit_if_swapped = sum((day.year, day.day) in months for day in days.values())
     if (
         is_split
@@ -94,7 +98,7 @@ def _refuse_half_converted(
     ):
         row = int(np.argmax(column.codes == min(days)))
         raise DataError(
-            f"{locate(row)}: days up to the 12th are dates and later ones are text, as when a "
+            f"{locate(row)}: days up to the 12th are written unlike later ones, as when a "
             "spreadsheet has swapped day and month. Import the dates again in their own order"
         )
 
@@ -125,8 +129,7 @@ def _choose_order(
     return best
 
 
-def _readings(cell: object) -> dt.date | dict[str, dt.date] | None:
-    """The day, or the day under each order of day, month and year that gives one."""
+def _readings(cell: object) -> Reading:
     if isinstance(cell, dt.date) and cell is not pd.NaT:
         return _day(cell.year, cell.month, cell.day)
     text = text_of(cell)

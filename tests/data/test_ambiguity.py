@@ -98,8 +98,9 @@ def test_dates_that_a_spreadsheet_has_half_swapped_are_refused():
         return read_record(pd.DataFrame({"date": dates, "cells": range(12)}), Settings())
 
     assert counts(record(lambda day: f"{day:%d/%m/%Y}")) == list(range(12))
-    with pytest.raises(DataError, match=r"row 1: .* swapped day and month"):
-        record(lambda day: dt.datetime(day.year, day.day, day.month))
+    for swapped in (lambda day: dt.datetime(day.year, day.day, day.month), "{:%Y-%d-%m}".format):
+        with pytest.raises(DataError, match=r"row 1: .* swapped day and month"):
+            record(swapped)
 
 
 def test_a_column_for_each_station_is_refused_with_the_remedy():
