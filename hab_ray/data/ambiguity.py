@@ -18,10 +18,14 @@ from hab_ray.units import is_unit, plain, stated_unit
 
 # Repeats of one sample do not differ by a factor of two on average.
 UNLIKE = np.log(2)
-_TAXON_HEADERS = {
-    *("taxon", "taxa", "taxonname", "species", "speciesname", "genus", "scientificname"),
-    *("organism", "종", "종명", "속", "속명", "학명", "분류군"),
-}
+_OF_TAXA = re.compile(
+    "taxon|taxa|species|genus|scientificname|organism|종명|속명|학명|분류군|^[종속]$"
+)
+_GENUS = re.compile(
+    "microcystis|anabaena|dolichospermum|oscillatoria|planktothrix|aphanizomenon|raphidiopsis",
+    re.IGNORECASE,
+)
+_OF_PLACES = re.compile("site|station|location|point|waterbody|stelle|지점|위치")
 
 
 def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: Vocabulary) -> None:
@@ -91,7 +95,7 @@ def refuse_hourly(table: Table, date: Column, usable: NDArray[np.bool_]) -> None
 
 
 def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
-    """Several rows on most days are averaged, unless a column shows them to be different things."""
+    """Several rows of a day are averaged, unless a column shows them to be different things."""
     days = table.dates.astype(np.int64) * len(table.labels) + table.label_of
     count, named = len(np.unique(days)), any(label.text for label in table.labels)
     if len(days) <= 1.1 * count:
@@ -99,15 +103,15 @@ def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
     for at in header.unknown:
         column, name = grid.columns[at].take(table.rows - 1), header.names[at]
         kinds_a_day = len(np.unique(days * len(column.distinct) + column.codes)) / count
-        if kinds_a_day > 1.1 and without_unit(name) in _TAXON_HEADERS and "cells" in table.samples:
+        if kinds_a_day > 1.1 and "cells" in table.samples and _holds_taxa(name, column):
             raise DataError(
                 f"{table.where}: a sample has a row for each {name!r}, and their mean is not its "
                 "count. Add up the harmful genera into one row for each station and day; if "
                 f'the rows are repeats, set "{name}" to "ignore" under reading.columns'
             )
-        if kinds_a_day <= 1.5 or len(column.distinct) > len(days) / 3:
+        if kinds_a_day <= 1.1 or len(column.distinct) > len(days) / 3:
             continue
-        if not named:
+        if not named and kinds_a_day > 1.5:
             raise DataError(
                 f"{table.where}: there is no station column, and {name!r} tells apart rows of one "
                 f'day. Under reading.columns, set "{name}" to "station", or to "ignore" to '
@@ -125,6 +129,30 @@ def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
         return []
     reason = "most days have several rows and no station is named, so they were averaged"
     return [Note(file=table.where, reason=reason)]
+
+
+def refuse_unnamed_sites(table: Table, grid: Grid, header: Header) -> None:
+    """Sites that are sampled on different days share no day to give them away."""
+    if "cells" not in table.samples or any(label.text for label in table.labels):
+        return
+    for at in header.unknown:
+        if not _OF_PLACES.search(without_unit(name := header.names[at]).replace("composite", "")):
+            continue
+        column = grid.columns[at].take(table.rows - 1)
+        rows_each = np.bincount(column.codes[column.filled()], minlength=1)
+        if (rows_each >= max(5, 0.02 * len(table.rows))).sum() > 1 and not all(
+            map(is_number, column.distinct)
+        ):
+            raise DataError(
+                f"{table.where}: there is no station column, and {name!r} names several places. "
+                f'Under reading.columns, set "{name}" to "station", or to "ignore" to take them '
+                "as one"
+            )
+
+
+def _holds_taxa(name: str, column: Column) -> bool:
+    names = [bool(_GENUS.match(text_of(cell))) for cell in column.distinct]
+    return bool(_OF_TAXA.search(without_unit(name))) or sum(names) > 1
 
 
 def _are_unlike(values: np.ndarray, days: np.ndarray, kinds: np.ndarray) -> bool:

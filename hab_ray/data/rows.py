@@ -10,6 +10,7 @@ from hab_ray.data.ambiguity import (
     misparted,
     refuse_hourly,
     refuse_second_header,
+    refuse_unnamed_sites,
     repeated_days,
 )
 from hab_ray.data.columns import DAILY, ROLES, Vocabulary, without_unit
@@ -91,6 +92,7 @@ def read_table(
         refuse_hourly(table, columns["date"], usable)
     table = table.take(usable & held)
     notes += repeated_days(table, grid, header)
+    refuse_unnamed_sites(table, grid, header)
     return table, notes + _unknown_columns(table, grid, header, rows[usable], dates[usable])
 
 

@@ -72,7 +72,7 @@ def test_another_variables_column_of_units_is_no_matter():
     assert counts(read("date,count,chl,unit\n2021-06-07,5,3,µg L-1\n")) == [5]
 
 
-@pytest.mark.parametrize("header", ["Taxon", "속명"])
+@pytest.mark.parametrize("header", ["SubjectTaxonomicName", "속명", "Analyte"])
 def test_a_row_for_each_genus_is_refused_though_their_counts_are_alike(header):
     table = (
         f"date,station,{header},cells\n2021-06-07,A,Microcystis,4000\n2021-06-14,A,Anabaena,3500\n"
@@ -150,3 +150,18 @@ def test_one_decimal_does_not_shrink_the_counts_with_a_thousands_mark():
     assert counts(read(table("1820.000"))) == [45, 1820, 0.25]
     with pytest.raises(DataError, match="ambiguous"):
         read(table("820"))
+
+
+def test_sites_under_an_unknown_header_are_not_merged_though_they_share_no_day():
+    days = pd.date_range("2021-06-07", periods=12, freq="3D")
+    table = pd.DataFrame({"date": days, "Sample Point": ["Dam", "Inlet"] * 6, "cells": 5})
+    with pytest.raises(DataError, match="'Sample Point' names several places"):
+        read_record(table, Settings())
+    assert len(read_record(table[::2], Settings()).stations) == 1
+
+
+def test_another_analyte_on_some_days_is_not_averaged_in():
+    days = pd.date_range("2021-06-07", periods=12, freq="7D")
+    ours = pd.DataFrame({"date": days, "station": "A", "Analyte": "Blue-greens", "cells": 50})
+    with pytest.raises(DataError, match="too unlike to be repeats"):
+        read_record(pd.concat([ours, ours[::3].assign(Analyte="All", cells=5000)]), Settings())
