@@ -61,7 +61,11 @@ def _text_grid(name: str, content: bytes, vocabulary: Vocabulary, room: Room) ->
         )
         return max((sum(bool(vocabulary.meaning(c)) for c in row[:60]) for row in rows), default=0)
 
-    delimiter = max(",;\t|", key=headers_found)
+    # Where no header is known, the commonest mark at least shows them rightly in the error.
+    delimiter = max(
+        ",;\t|",
+        key=lambda mark: (found := headers_found(mark), 0 if found else "".join(head).count(mark)),
+    )
     columns, widths = _gather(name, _rows(name, text, delimiter), room)
     return Grid(name, columns, widths, delimiter=delimiter)
 

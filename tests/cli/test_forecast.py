@@ -48,7 +48,7 @@ def test_the_terminal_table_fits_80_columns_and_lines_up(run, language):
 
 
 def test_the_terminal_says_how_much_the_drivers_explain(run):
-    assert len(re.findall(r"\(about \S+% of what moves it\)", run("forecast", "--why"))) == 3
+    assert len(re.findall(r"\(\S+% of what moves it\)", run("forecast", "--why"))) == 3
 
 
 def test_an_old_record_and_a_replay_say_so_before_a_headline_in_the_past_tense(run):

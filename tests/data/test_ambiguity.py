@@ -165,3 +165,8 @@ def test_another_analyte_on_some_days_is_not_averaged_in():
     ours = pd.DataFrame({"date": days, "station": "A", "Analyte": "Blue-greens", "cells": 50})
     with pytest.raises(DataError, match="too unlike to be repeats"):
         read_record(pd.concat([ours, ours[::3].assign(Analyte="All", cells=5000)]), Settings())
+
+
+def test_unknown_headers_are_quoted_one_by_one():
+    with pytest.raises(DataError, match="among 'Datum', 'Messstelle', 'Blaualgen'"):
+        read("Datum;Messstelle;Blaualgen\n07.06.2021;Damm;1,5\n")
