@@ -31,9 +31,11 @@ def number(text):
 
 
 def agrees(shown, chance):
-    """Whether a chance on the page is the table's, to the nearest 5%."""
+    """Whether a chance on the page is the table's, to the nearest 5% on its side of even."""
     if shown in ("<5%", ">95%"):
         return chance < 0.05 if shown == "<5%" else chance > 0.95
+    if 0.475 <= chance <= 0.525 and chance != 0.5:
+        return shown == ("45%" if chance < 0.5 else "55%")
     return abs(number(shown.rstrip("%")) - 100 * chance) <= 2.5001
 
 
