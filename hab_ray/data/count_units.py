@@ -1,4 +1,4 @@
-"""The unit of the counts, where a table gives it in its title or in a column of its own."""
+"""The unit of the counts, where a table gives it in its title, a note or a column of its own."""
 
 import re
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hab_ray.config import CELL_UNIT
 from hab_ray.data.columns import ROLES, fold, is_api_field
-from hab_ray.data.grids import Grid, text_of
+from hab_ray.data.grids import HEAD_ROWS, Grid, text_of
 from hab_ray.data.headers import Header
 from hab_ray.errors import DataError
 from hab_ray.units import (
@@ -24,7 +24,12 @@ _OF_UNITS = re.compile("(?<!comm)unit|uom|einheit|단위")
 
 
 def row_factors(
-    grid: Grid, header: Header, rows: NDArray[np.intp], wanted: str, where: str
+    grid: Grid,
+    header: Header,
+    rows: NDArray[np.intp],
+    undated: NDArray[np.intp],
+    wanted: str,
+    where: str,
 ) -> NDArray[np.float64] | float:
     """What brings the counts in `rows` to the header's unit, or to `wanted` if it states none."""
     name = header.names[header.positions["cyanobacteria"]]
@@ -32,7 +37,11 @@ def row_factors(
     goal = stated if is_unit(stated) else with_volume(wanted)
     if (at := _unit_column(grid, header, rows)) is None:
         if not is_unit(stated):
-            _refuse_other_in_title(header, name, goal, where)
+            _refuse_other(_other_in_title(header, goal), f"{where}: the title", name, goal)
+            for row in undated[:HEAD_ROWS]:
+                cells = (grid.columns[n].text(row) for n in {0, header.positions["cyanobacteria"]})
+                other = other_cell_unit_in(" ".join(cells)[:1000], goal)
+                _refuse_other(other, f"{where}, row {row + 1}: this note", name, goal)
         return 1.0
     column, factors = grid.columns[at].take(rows), []
     for code, text in enumerate(map(text_of, column.distinct)):
@@ -66,13 +75,17 @@ def _is_alone(header: Header) -> bool:
     return header.positions.keys() - ROLES.keys() == {"cyanobacteria"}
 
 
-def _refuse_other_in_title(header: Header, name: str, goal: str, where: str) -> None:
+def _other_in_title(header: Header, goal: str) -> str | None:
+    """Above a table of nothing but counts, any unit in brackets is theirs."""
     title = header.title[:1000]
-    other = other_cell_unit_in(title, goal)
-    if not other and _is_alone(header) and "cell" not in plain(unit := stated_unit(title)):
-        other = unit if is_unit(unit) and concentration_factor(unit, goal) != 1 else None
-    if other:
+    if "cell" in plain(unit := stated_unit(title)) or not (is_unit(unit) and _is_alone(header)):
+        return other_cell_unit_in(title, goal)
+    return unit if concentration_factor(unit, goal) != 1 else None
+
+
+def _refuse_other(unit: str | None, source: str, name: str, goal: str) -> None:
+    if unit:
         raise DataError(
-            f"{where}: the title gives the unit {other!r}, and {name!r} would be read in "
-            f"{goal!r}. Write the column's own unit in its header, in brackets"
+            f"{source} gives the unit {unit!r}, and {name!r} would be read in {goal!r}. "
+            "Write the column's own unit in its header, in brackets"
         )

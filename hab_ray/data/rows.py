@@ -73,7 +73,8 @@ def read_table(
         and (counts := values.get(vocabulary.target)) is not None
     ):
         counted = usable & np.isfinite(counts)
-        counts[counted] *= row_factors(grid, header, rows[counted], settings.target.unit, where)
+        undated, wanted = rows[np.isnat(dates)], settings.target.unit
+        counts[counted] *= row_factors(grid, header, rows[counted], undated, wanted, where)
     held = np.zeros(len(rows), bool)
     for name, numbers in values.items():
         written = header.names[header.positions[name]]

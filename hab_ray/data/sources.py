@@ -143,6 +143,8 @@ def _no_header(grid: Grid, vocabulary: Vocabulary) -> str:
     if not names:
         return "is empty"
     has_date = any(vocabulary.meaning(name) == "date" for name in names)
+    if has_date and (held := [n for n in names if vocabulary.meaning(n) == vocabulary.target]):
+        return f"the unit under {held[0]!r} is not that of {vocabulary.target}; set target.column"
     missing = (
         f"no column of {vocabulary.target} or another variable" if has_date else "no date column"
     )

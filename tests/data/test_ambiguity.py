@@ -170,3 +170,17 @@ def test_another_analyte_on_some_days_is_not_averaged_in():
 def test_unknown_headers_are_quoted_one_by_one():
     with pytest.raises(DataError, match="among 'Datum', 'Messstelle', 'Blaualgen'"):
         read("Datum;Messstelle;Blaualgen\n07.06.2021;Damm;1,5\n")
+
+
+@pytest.mark.parametrize(
+    "rows", ["LOR,1000\nUnits,{}\n2021-06-07,5\n", "2021-06-07,5\nNote: all counts in {}\n"]
+)
+def test_another_unit_in_a_note_is_refused(rows):
+    assert counts(read("date,count\n" + rows.format("cells/mL"))) == [5]
+    with pytest.raises(DataError, match="row 3: this note gives the unit 'cells/L'"):
+        read("date,count\n" + rows.format("cells/L"))
+
+
+def test_a_biovolume_under_the_counts_name_is_refused_for_its_unit():
+    with pytest.raises(DataError, match="the unit under 'Cyanobacteria'"):
+        read("date,Cyanobacteria\n,mm3/L\n2021-06-07,5\n")
