@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hab_ray.data.columns import Vocabulary, without_unit
-from hab_ray.data.dates import looks_like_date
 from hab_ray.data.grids import Column, Grid, text_of
 from hab_ray.data.headers import Header, stacked_name
 from hab_ray.data.notes import Note
@@ -25,7 +24,9 @@ _GENUS = re.compile(
     "microcystis|anabaena|dolichospermum|oscillatoria|planktothrix|aphanizomenon|raphidiopsis",
     re.IGNORECASE,
 )
-_OF_PLACES = re.compile("site|station|location|point|waterbody|stelle|지점|위치")
+_OF_PLACES = re.compile(
+    "((?<!compo)site|station|location|point|waterbody|stelle|지점|위치)(id|identifier|name|code|명)?$"
+)
 
 
 def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: Vocabulary) -> None:
@@ -51,41 +52,6 @@ def refuse_second_header(table: Table, grid: Grid, header: Header, vocabulary: V
                     f"{table.where}, row {row + 1}: this second header has {cell!r} where the "
                     f"first has {first!r}. Put each table in a file or sheet of its own"
                 )
-
-
-def misparted(
-    table: Table, grid: Grid, header: Header, numberless: NDArray[np.bool_]
-) -> NDArray[np.intp]:
-    """Rows that seem to hold no number, since all is in one cell or the station was left out."""
-    undated = np.flatnonzero(numberless & np.isnat(table.dates))
-    first = grid.columns[0].take(table.rows[undated] - 1)
-    in_one = undated[
-        first.spread(
-            [_is_a_row(text_of(cell), header.positions["date"]) for cell in first.distinct], bool
-        )
-    ]
-    is_figure = np.array([is_number(label.text) for label in table.labels], bool)
-    is_figure[table.label_of[~numberless]] = False
-    short = grid.widths[table.rows - 1] < grid.widths[header.row : header.first_data_row].max(
-        initial=0
-    )
-    return np.union1d(
-        in_one, np.flatnonzero(short & is_figure[table.label_of] & ~np.isnat(table.dates))
-    )
-
-
-def _is_a_row(text: str, date_at: int) -> bool:
-    """Whether it has a date in the date's place, and a number. A sentence seldom ends in one."""
-    parted, words = re.split("[,;|\t]", text[:500]), text[:500].split()
-    return any(
-        len(cells) > max(date_at, 1)
-        and looks_like_date(cells[date_at].strip())
-        and any(map(is_number, numbers))
-        for cells, numbers in (
-            (parted, parted[:date_at] + parted[date_at + 1 :]),
-            (words, words[-1:]),
-        )
-    )
 
 
 def refuse_hourly(table: Table, date: Column, usable: NDArray[np.bool_]) -> None:
@@ -136,13 +102,12 @@ def refuse_unnamed_sites(table: Table, grid: Grid, header: Header) -> None:
     if "cells" not in table.samples or any(label.text for label in table.labels):
         return
     for at in header.unknown:
-        if not _OF_PLACES.search(without_unit(name := header.names[at]).replace("composite", "")):
+        if not _OF_PLACES.search(without_unit(name := header.names[at])):
             continue
         column = grid.columns[at].take(table.rows - 1)
         rows_each = np.bincount(column.codes[column.filled()], minlength=1)
-        if (rows_each >= max(5, 0.02 * len(table.rows))).sum() > 1 and not all(
-            map(is_number, column.distinct)
-        ):
+        places = (rows_each >= max(5, 0.02 * len(table.rows))).sum()
+        if places > 1 and not all(map(is_number, column.distinct)):
             raise DataError(
                 f"{table.where}: there is no station column, and {name!r} names several places. "
                 f'Under reading.columns, set "{name}" to "station", or to "ignore" to take them '

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from hab_ray.config import Settings
 from hab_ray.data import limits
 from hab_ray.data.ambiguity import (
-    misparted,
     refuse_hourly,
     refuse_second_header,
     refuse_unnamed_sites,
@@ -20,6 +19,7 @@ from hab_ray.data.grids import Column, Grid, text_of
 from hab_ray.data.headers import Header
 from hab_ray.data.notes import Note, printable
 from hab_ray.data.numbers import is_number, parse_numbers
+from hab_ray.data.parting import misparted, overflowing
 from hab_ray.data.table import Label, Table
 from hab_ray.data.values import checked, without_units
 
@@ -68,10 +68,8 @@ def read_table(
     )
     refuse_second_header(table, grid, header, vocabulary)
     usable, notes = _usable_rows(table, grid, header, columns["date"], values)
-    if (
-        vocabulary.target == "cyanobacteria"
-        and (counts := values.get(vocabulary.target)) is not None
-    ):
+    if vocabulary.target == "cyanobacteria" and vocabulary.target in values:
+        counts = values[vocabulary.target]
         counted = usable & np.isfinite(counts)
         undated, wanted = rows[np.isnat(dates)], settings.target.unit
         counts[counted] *= row_factors(grid, header, rows[counted], undated, wanted, where)
@@ -143,7 +141,7 @@ def _usable_rows(
     dated = ~np.isnat(table.dates)
     written = header.names[header.positions["date"]]
     faults = [
-        (_overflowing(grid, header, table.rows - 1, dated), "", "more cells than the header has"),
+        (overflowing(grid, header, table.rows - 1, dated), "", "more cells than the header has"),
         (~dated, written, "not a date"),
         (table.dates > today(), written, "dated after today"),
         (table.dates < _FIRST_DAY, written, "dated before 1900"),
@@ -160,21 +158,6 @@ def _usable_rows(
         first = grid.columns[0].text(table.rows[at] - 1)
         notes.append(table.note(at, reason, written, printable(first)[:_LONGEST_NAME]))
     return usable, notes
-
-
-def _overflowing(
-    grid: Grid, header: Header, rows: NDArray[np.intp], dated: NDArray[np.bool_]
-) -> NDArray[np.bool_]:
-    """An unquoted 1,234 takes two cells and shifts the rest of its row."""
-    if grid.header is not None:
-        return np.zeros(len(rows), bool)
-    width = grid.widths[header.row : header.first_data_row].max()
-    widths = grid.widths[rows]
-    filled = np.zeros(len(rows), bool)
-    for column in grid.columns[width:]:
-        filled |= column.filled()[rows]
-    usual = np.bincount(widths[dated], minlength=1).argmax()
-    return filled | (widths > max(width, usual))
 
 
 def _is_kma(header: Header) -> bool:

@@ -158,6 +158,7 @@ def test_sites_under_an_unknown_header_are_not_merged_though_they_share_no_day()
     with pytest.raises(DataError, match="'Sample Point' names several places"):
         read_record(table, Settings())
     assert len(read_record(table[::2], Settings()).stations) == 1
+    assert read_record(table.rename(columns={"Sample Point": "Site conditions"}), Settings())
 
 
 def test_another_analyte_on_some_days_is_not_averaged_in():
