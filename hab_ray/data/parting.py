@@ -25,7 +25,7 @@ def overflowing(
     filled = np.zeros(len(rows), bool)
     for column in grid.columns[width:]:
         filled |= column.filled()[rows]
-    usual = np.bincount(widths[dated], minlength=1).argmax()
+    usual = int(np.bincount(widths[dated], minlength=1).argmax())
     return filled | (widths > max(width, usual))
 
 
