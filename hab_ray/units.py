@@ -8,6 +8,8 @@ _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 FAHRENHEIT = ("°f", "f", "degf")
 
 _SCALE = r"log(?![iy])|thousand|million|천 ?(?:세포|개|cell)|[x×*] ?10|\b10(?:\^|00|[2-9]\b)"
+# As in "thousand cells/mL", but not an amount such as "1 million" or "1000".
+_MULTIPLIER = re.compile(r"(?<!\d )(?<!\S)(?:thousands?|millions?|천|[x×*]10\S*|10\^?[2-9])$")
 _COUNTED = (
     "c[eé]l[a-z수]{0,5}|zellen|counts?|total|number|no|ind|of|[cnz#]|"
     "세포수?|개체수?|개|셀|細胞|[个個]"
@@ -102,7 +104,7 @@ def other_cell_unit_in(text: str, wanted: str) -> str | None:
         at for at, word in enumerate(words) if re.match("c[eé]l|zellen|세포", word.casefold())
     ]
     for at in starts:
-        if at and re.search(_SCALE, words[at - 1].casefold()):
+        if at and _MULTIPLIER.search(" ".join(words[max(at - 2, 0) : at]).casefold()):
             return " ".join(words[at - 1 : at + 1])
     runs = (" ".join(words[at : at + size]) for at in starts for size in (3, 2, 1))
     found = {factor: run for run in runs if (factor := concentration_factor(run, wanted))}

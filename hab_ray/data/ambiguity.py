@@ -20,6 +20,7 @@ UNLIKE = np.log(2)
 _OF_TAXA = re.compile(
     "taxon|taxa|species|genus|scientificname|organism|종명|속명|학명|분류군|^[종속]$"
 )
+_OF_ANALYTES = re.compile("analyte|determinand|parameter|characteristic|항목")
 _GENUS = re.compile(
     "microcystis|anabaena|dolichospermum|oscillatoria|planktothrix|aphanizomenon|raphidiopsis",
     re.IGNORECASE,
@@ -75,7 +76,9 @@ def repeated_days(table: Table, grid: Grid, header: Header) -> list[Note]:
                 "count. Add up the harmful genera into one row for each station and day; if "
                 f'the rows are repeats, set "{name}" to "ignore" under reading.columns'
             )
-        if kinds_a_day <= 1.1 or len(column.distinct) > len(days) / 3:
+        # A scum may be sampled again now and then, but another analyte is never a repeat.
+        often = 1.1 if _OF_ANALYTES.search(without_unit(name)) else 1.5
+        if kinds_a_day <= often or len(column.distinct) > len(days) / 3:
             continue
         if not named and kinds_a_day > 1.5:
             raise DataError(
@@ -116,6 +119,8 @@ def refuse_unnamed_sites(table: Table, grid: Grid, header: Header) -> None:
 
 
 def _holds_taxa(name: str, column: Column) -> bool:
+    if re.search("dominant|우점", name, re.IGNORECASE):
+        return False
     names = [bool(_GENUS.match(text_of(cell))) for cell in column.distinct]
     return bool(_OF_TAXA.search(without_unit(name))) or sum(names) > 1
 

@@ -9,6 +9,7 @@ from hab_ray.config import CELL_UNIT
 from hab_ray.data.columns import ROLES, fold, is_api_field
 from hab_ray.data.grids import HEAD_ROWS, Grid, text_of
 from hab_ray.data.headers import Header
+from hab_ray.data.numbers import is_number
 from hab_ray.errors import DataError
 from hab_ray.units import (
     concentration_factor,
@@ -43,27 +44,33 @@ def row_factors(
                 other = other_cell_unit_in(" ".join(cells)[:1000], goal)
                 _refuse_other(other, f"{where}, row {row + 1}: this note", name, goal)
         return 1.0
-    column, factors = grid.columns[at].take(rows), []
-    for code, text in enumerate(map(text_of, column.distinct)):
-        unit = unit_below(text)
-        same = not is_unit(unit) or plain(unit) == plain(goal)
-        factor = 1.0 if same else concentration_factor(unit, goal)
-        if factor is None or (factor != 1 and is_unit(stated)):
+    column = grid.columns[at].take(rows)
+    texts = list(map(text_of, column.distinct))
+    units = [unit if is_unit(unit := unit_below(text)) else "" for text in texts]
+    factors = [
+        1 if plain(unit) == plain(goal) else concentration_factor(unit, goal) for unit in units
+    ]
+    converts = any(factor not in (None, 1) for factor in factors)
+    for code, (unit, factor) in enumerate(zip(units, factors, strict=True)):
+        # A row without a unit is the header's, unless it may repeat that of the rows above.
+        unclear = converts if not unit else factor is None or (factor != 1 and is_unit(stated))
+        if unclear:
             raise DataError(
-                f"{where}, row {rows[np.argmax(column.codes == code)] + 1}: the unit is {text!r}, "
-                f"and {name!r} is read in {goal!r}. Convert or remove such rows. If "
-                f'"{header.names[at]}" is not about the counts, set it to "ignore" under '
-                "reading.columns"
+                f"{where}, row {rows[np.argmax(column.codes == code)] + 1}: the unit is "
+                f"{texts[code]!r}, and {name!r} is read in {goal!r}. Give every count a unit of "
+                f'cells that the header does not contradict. If "{header.names[at]}" is not about '
+                'the counts, set it to "ignore" under reading.columns'
             )
-        factors.append(factor)
-    return column.spread(factors, np.float64)
+    return column.spread([factor or 1 for factor in factors], np.float64)
 
 
 def _unit_column(grid: Grid, header: Header, rows: NDArray[np.intp]) -> int | None:
-    """The one right after the counts, or the only variable's, or one that speaks of cells."""
+    """The one after the counts, the only variable's, or one of cells; never another measure's."""
     after = header.positions["cyanobacteria"] + 1
     candidates = [at for at in header.unknown if _OF_UNITS.search(fold(header.names[at]))]
     for at in sorted(candidates, key=lambda at: at != after):
+        if at - 1 in header.unknown and any(map(is_number, grid.columns[at - 1].distinct)):
+            continue
         units = [plain(unit_below(text_of(cell))) for cell in grid.columns[at].take(rows).distinct]
         is_theirs = at == after or (_is_alone(header) and len(candidates) == 1)
         if any(is_unit(unit) and (is_theirs or "cell" in unit) for unit in units):

@@ -95,7 +95,8 @@ def stacked_name(stacked: tuple[str, ...], vocabulary: Vocabulary) -> str:
     """In a header of several rows the lowest name is the most specific. A unit may lie below it."""
     lowest, *above = [cell for cell in reversed(stacked) if cell] or [""]
     named = next(filter(vocabulary.meaning, above), "")
-    if not named or (vocabulary.meaning(lowest) and not is_only_unit(lowest.strip("()[]"))):
+    may_be_unit = is_only_unit(lowest.strip("()[]")) and vocabulary.meaning(named) not in ROLES
+    if not named or (vocabulary.meaning(lowest) and not may_be_unit):
         return lowest
     unit, variable = unit_below(lowest), VARIABLES.get(vocabulary.meaning(named) or "")
     known = is_unit(unit) or is_only_unit(unit) or (variable and plain(unit) in variable.factors)

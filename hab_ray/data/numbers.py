@@ -84,7 +84,7 @@ def _hinted_marks(
         if abs(point - comma) > 0 and text_of(cell).endswith("0")
     }
     # That is enough to doubt a mark that is shown, but settles only the usual 1,500.
-    return hints if is_shown or (hints == {"."} and delimiter != ";") else set()
+    return hints if is_shown or (hints == {"."} and delimiter == ",") else set()
 
 
 def is_number(cell: object) -> bool:

@@ -55,8 +55,10 @@ def test_another_unit_in_the_title_is_refused(title, unit):
 
 @pytest.mark.parametrize("header", ["unit", "ResultMeasure/MeasureUnitCode", "Einheit"])
 def test_a_column_of_units_converts_each_row(header):
-    rows = "2021-06-07,cells/mL,5,8\n2021-06-14,cells/L,60000000,8\n2021-06-21,,7,8\n"
-    assert counts(read(f"date,{header},count,ph\n{rows}")) == [5, 60_000, 7]
+    rows = "2021-06-07,cells/mL,5,8\n2021-06-14,cells/L,60000000,8\n"
+    assert counts(read(f"date,{header},count,ph\n{rows}")) == [5, 60_000]
+    with pytest.raises(DataError, match="row 4: the unit is ''"):
+        read(f"date,{header},count,ph\n{rows}2021-06-21,,7,8\n")
 
 
 @pytest.mark.parametrize(
@@ -68,8 +70,11 @@ def test_a_rows_unit_that_is_no_counts_or_not_the_headers_is_refused(name, unit)
         read(f"date,{name},units\n2021-06-07,5,cells/mL\n2021-06-14,3,{unit}\n")
 
 
-def test_another_variables_column_of_units_is_no_matter():
-    assert counts(read("date,count,chl,unit\n2021-06-07,5,3,µg L-1\n")) == [5]
+@pytest.mark.parametrize(
+    ("other", "unit"), [("chl", "µg L-1"), ("diatoms", "cells/L"), ("toxin", "µg/L")]
+)
+def test_another_variables_column_of_units_is_no_matter(other, unit):
+    assert counts(read(f"date,count,{other},unit\n2021-06-07,5,3,{unit}\n")) == [5]
 
 
 @pytest.mark.parametrize("header", ["SubjectTaxonomicName", "속명", "Analyte"])
@@ -113,6 +118,9 @@ def test_a_column_for_each_station_is_refused_with_the_remedy():
     [
         "Nutrients in mg L-1; counts in cells mL-1",
         "TP in µg per litre",
+        "Alert level: 1000 cells/mL",
+        "Bloom: 1 million cells/mL",
+        "Catalog cell counts",
         "Reservoir L-1 monitoring",
         "Cyanobacteria (cells/mL) and E. coli (count/100mL)",
         "Cyanobacteria in cells/mL; diatoms in cells/L",
@@ -185,3 +193,18 @@ def test_another_unit_in_a_note_is_refused(rows):
 def test_a_biovolume_under_the_counts_name_is_refused_for_its_unit():
     with pytest.raises(DataError, match="the unit under 'Cyanobacteria'"):
         read("date,Cyanobacteria\n,mm3/L\n2021-06-07,5\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "kinds"),
+    [("Dominant species", ("Microcystis", "Anabaena")), ("remark", ("", "scum"))],
+)
+def test_a_second_sample_now_and_then_is_averaged(header, kinds):
+    days = pd.date_range("2021-06-07", periods=12, freq="7D")
+    first = pd.DataFrame({"date": days, "station": "A", header: kinds[0], "cells": 50})
+    both = pd.concat([first, first[::4].assign(**{header: kinds[1]}, cells=550)])
+    assert counts(read_record(both, Settings())) == [300, 50, 50, 50] * 3
+
+
+def test_a_count_named_by_its_unit_alone_is_read_under_a_group_heading():
+    assert counts(read("date,River,\n,cells/mL,temp\n2021-06-07,300,20\n")) == [300]
