@@ -20,7 +20,7 @@ def topped_up(
     if _EMPTY_IF_DRY in new:
         has_value[_EMPTY_IF_DRY] |= has_value[result]
 
-    # The rows of a day with several cannot be paired for sure, so they are taken whole or not.
+    # The rows of a day with several are taken whole, or else paired only by an equal count.
     several = _on_days_of(new, new[new.index.get_level_values(-1) > 0])
     due = asked_again | _on_days_of(new, old[old[result] == IN_ANALYSIS])
     counted = ~old[result].isin(_NO_VALUE)
@@ -30,7 +30,8 @@ def topped_up(
     pending = was == IN_ANALYSIS
     awaited = asked_again | (pending & has_value).any(axis=1).to_numpy()
     fresh = pending | ((was == "") & awaited[:, None]) | (has_value & asked_again[:, None])
-    rows[new.columns] = new.where((fresh & ~several[:, None]) | whole[:, None], was)
+    paired = ~several | (has_value[result] & (new[result] == was[result])).to_numpy()
+    rows[new.columns] = new.where((fresh & paired[:, None]) | whole[:, None], was)
     rows = rows[new.index.isin(old.index) | whole | (asked_again & ~several)]
 
     others = old[~old.index.isin(new.index)]
@@ -38,9 +39,13 @@ def topped_up(
     others = others[~withdrawn | others[result].isin(_NO_VALUE)]
     # A row with no count that a whole day pushed aside may hold a user's own reading.
     displaced = old[old.index.isin(new.index[whole]) & (old[result] == "")]
-    known = pd.MultiIndex.from_frame(displaced[new.columns]).isin(pd.MultiIndex.from_frame(new))
-    table = pd.concat([rows, others, displaced[~known]])
-    return table.sort_index(kind="stable", ignore_index=True)
+    own = np.zeros(len(displaced), bool)
+    for name in new.columns:
+        cells, sent = (t.set_index(t[name], append=True).droplevel(2) for t in (displaced, new))
+        own |= ~cells.index.isin(sent.index) & ~displaced[name].isin(_NO_VALUE).to_numpy()
+    # It goes last in its day, so that the next top-up pairs the same rows.
+    table = pd.concat([pd.concat([rows, others]).sort_index(), displaced[own]])
+    return table.sort_index(level=[0, 1], sort_remaining=False, kind="stable", ignore_index=True)
 
 
 def _by_turn(table: pd.DataFrame, place: str) -> pd.DataFrame:

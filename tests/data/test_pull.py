@@ -291,3 +291,36 @@ def test_rain_that_the_service_corrects_to_a_dry_day_goes(server, out):
     asked = {"stations": "Daegu", "start": "2021-01-01", "end": "2021-01-04", "url": server.url}
     pull("kma", out, **asked).table.assign(sumRn="120").to_csv(out, index=False)
     assert list(pull("kma", out, **asked).table["sumRn"]) == ["", "2.5", "", "2.5"]
+
+
+@pytest.mark.parametrize(
+    ("week", "saved"),
+    [
+        (28, [("", "7"), ("", "8")]),
+        (28, [("", "7"), ("6", "8")]),
+        (2, [("5", "분석중"), ("6", "분석중")]),
+    ],
+)
+def test_two_samples_of_a_day_are_completed_once_and_keep_their_memos(server, out, week, saved):
+    def send(rows, first=server.samples[week]):
+        return [first | {COUNT: count, "IEM_PH": ph} for count, ph in rows]
+
+    server.samples[week : week + 1] = send(saved)
+    first_pull(server, out).table.assign(memo=range(31)).to_csv(out, index=False)
+    server.samples[week : week + 2] = send([("5", "7"), ("6", "8")])
+    for _ in range(2):
+        table = pull("nier", out, end="2021-12-31", url=server.url).table
+        assert list(table["memo"].astype(int)) == list(range(31))
+        assert table[[COUNT, "IEM_PH"]][week : week + 2].to_numpy().tolist() == [
+            ["5", "7"],
+            ["6", "8"],
+        ]
+
+
+def test_a_users_reading_stays_when_the_service_adds_a_second_sample(server, out):
+    table = first_pull(server, out).table
+    pd.concat([table, table[28:29].assign(**{COUNT: "", "IEM_PH": "8.5"})]).to_csv(out, index=False)
+    server.samples.insert(29, server.samples[28] | {COUNT: "99"})
+    for _ in range(2):
+        day = pull("nier", out, end="2021-12-31", url=server.url).table[28:-1]
+        assert day[[COUNT, "IEM_PH"]].to_numpy().tolist() == [["28", ""], ["99", ""], ["", "8.5"]]
