@@ -34,6 +34,8 @@ ENVIRONMENT = {
     "AWS_SECRET_ACCESS_KEY": "test",
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
+    # These choose OpenBLAS's kernels, and runs repeat exactly only on the same ones.
+    **{name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")},
 }
 
 
