@@ -10,7 +10,7 @@ from hab_ray.data.record import SET_ASIDE_COLUMNS
 
 # Figures, a blank or a ditto, as against the label of a row of averages.
 _MEANT_A_DAY = r"\d\D+\d|\d{5}|^[^0-9A-Za-z가-힣]*$|^(?:상동|ditto)$"
-_TYPES = {"row": "Int64", "date": "datetime64[us]", "latest": "datetime64[us]"}
+_TYPES = {"row": "Int64"} | dict.fromkeys(("date", "latest", "unread_until"), "datetime64[us]")
 _NONE = pd.DataFrame(columns=SET_ASIDE_COLUMNS).astype(
     {column: _TYPES.get(column, "str") for column in SET_ASIDE_COLUMNS}
 )
@@ -26,8 +26,10 @@ class Note:
     column: str = ""
     value: str = ""
     reason: str
-    # The latest day that it may concern: a misdated row, or a table that may hold unread counts.
+    # The latest day that a misdated row may be of.
     latest: object = None
+    # The newest day in a table that may hold unread counts.
+    unread_until: object = None
 
 
 def printable(text: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hab_ray.config import Target
 
 SHOWN_COLUMNS = ["file", "row", "station", "date", "column", "value", "reason"]
-SET_ASIDE_COLUMNS = [*SHOWN_COLUMNS, "latest"]
+SET_ASIDE_COLUMNS = [*SHOWN_COLUMNS, "latest", "unread_until"]
 
 
 @dataclass(frozen=True)

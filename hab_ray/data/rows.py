@@ -177,7 +177,7 @@ def _unknown_columns(
             row=header.row + 1 or None,
             column=header.names[at],
             reason="column not recognised; reading.columns can say what it holds",
-            latest=newest,
+            unread_until=newest,
         )
         for at in header.unknown
         if any(map(is_number, grid.columns[at].take(rows).distinct))

@@ -71,7 +71,7 @@ def read_tables(
                 notes += found
             elif _may_hold_data(grid):
                 reason = _no_header(grid, vocabulary)
-                notes.append(Note(file=where, reason=reason, latest=_newest_day(grid)))
+                notes.append(Note(file=where, reason=reason, unread_until=_newest_day(grid)))
         if len(tables) == before and not in_folder:
             raise DataError(f"{grids[0].file}: {_no_header(grids[0], vocabulary)}")
         limits.refuse_above(room.rows, sum(len(t.rows) for t in tables), "rows", "the input")

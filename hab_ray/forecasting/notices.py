@@ -7,7 +7,7 @@ import pandas as pd
 
 from hab_ray.config import Settings
 from hab_ray.data.columns import label
-from hab_ray.data.notes import in_a_row, lost_counts, misdated
+from hab_ray.data.notes import lost_counts, misdated
 from hab_ray.data.record import Record
 from hab_ray.ensemble.model import Manifest
 from hab_ray.forecasting.alerts import LAPSE_WEEKS, rule_caveats
@@ -73,7 +73,7 @@ def notices(
     # What has no sound date matters most while a sample that it might be is missing.
     wanting = ((age > 0) & (age <= NEAR.days // 7)).any() or (today - newest).days > 7
     origin, notes = table["origin"].iloc[0], record.set_aside
-    if wanting and len(notes) and (notes["latest"][~in_a_row(notes)] >= origin).any():
+    if wanting and len(notes) and (notes["unread_until"] >= origin).any():
         add("file_unread")
     if len(lost := lost_lately(notes, settings, origin)):
         recent = lost["date"].between(origin - NEAR, pd.Timestamp(today))

@@ -225,3 +225,13 @@ def test_a_stations_last_three_rows_without_dates_are_told(river_model, river_fr
     outlook = Outlook.make(river_model, read_record(samples, settings), settings)
     notices = outlook.notices(outlook.table["last_sample"].max().date())
     assert "count_set_aside" in {notice.kind for notice in notices}
+
+
+def test_a_row_without_a_date_is_not_called_an_unread_file(river_model, river_frames):
+    samples = river_frames[0].astype({"date": str})
+    samples = pd.concat([samples, samples[-1:].assign(date="")])
+    settings = river_model.settings()
+    outlook = Outlook.make(river_model, read_record(samples, settings), settings)
+    kinds = {notice.kind for notice in outlook.notices(date(2024, 9, 1))}
+    assert "count_set_aside" in kinds
+    assert "file_unread" not in kinds
