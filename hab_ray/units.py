@@ -62,13 +62,11 @@ def ends_in_other_unit(header: str, wanted: str) -> bool:
     """Whether it ends in another unit outside brackets, as "Count cells/L" or "x1000" does."""
     words = re.split(r"[\s_,]+", without_brackets(header).casefold().replace("/", " /"))
     for ending in (" ".join(words[-count:]) for count in (3, 2, 1)):
-        if concentration_factor(ending, ending):
+        if _is_concentration(ending):
             scaled = re.search(_SCALE, " ".join(words))
             factor = concentration_factor(ending, wanted)
             return factor is not None and (factor != 1 or bool(scaled))
-    return bool(
-        concentration_factor(wanted, wanted) and re.search(r"(?:\bx|×) ?10+$", " ".join(words))
-    )
+    return _is_concentration(wanted) and bool(re.search(r"(?:\bx|×) ?10+$", " ".join(words)))
 
 
 @lru_cache(256)
@@ -86,7 +84,7 @@ def is_unit(text: str) -> bool:
 
 def is_only_unit(text: str) -> bool:
     """Whether it is a concentration or a temperature's scale, and nothing else."""
-    return plain(text) in FAHRENHEIT or concentration_factor(text, text) is not None
+    return plain(text) in FAHRENHEIT or _is_concentration(text)
 
 
 def unit_below(cell: str) -> str:
@@ -127,3 +125,7 @@ def concentration_factor(given: str, wanted: str) -> float | None:
                 more = sizes[amount] * _MICROLITRES[to_volume]
                 return more / (sizes[to_amount] * _MICROLITRES[volume])
     return None
+
+
+def _is_concentration(text: str) -> bool:
+    return concentration_factor(text, text) is not None

@@ -21,6 +21,7 @@ _MONTHS = {
     for number, month in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (month, month[:3], month[:4])
 }
+_YEARS = range(1901, 2200)
 _FEWEST_OF_EACH = 4
 _EXCEL_EPOCH = dt.date(1899, 12, 30)
 _EPOCH = dt.date(1970, 1, 1).toordinal()
@@ -34,7 +35,7 @@ _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\(\w\)|\w요�
 _FILLER = re.compile(r"[-./,\s년월일']+|(?<=\d)(?:st|nd|rd|th)\b")
 
 # The day, or the day under each order of day, month and year that gives one.
-Reading = dt.date | dict[str, dt.date] | None
+_Days = dt.date | dict[str, dt.date] | None
 
 
 def today() -> np.datetime64:
@@ -45,7 +46,7 @@ def today() -> np.datetime64:
 def parse_day(value: object, option: str) -> dt.date:
     """The day that an option gives. A bare year means its first of January."""
     day = _readings(f"{value}-01-01" if re.fullmatch(r"\d{4}", str(value)) else value)
-    if not isinstance(day, dt.date) or not 1900 < day.year < 2200:
+    if not isinstance(day, dt.date) or day.year not in _YEARS:
         raise SettingsError(f"{option}: {value!r} is not a date such as 2024-08-12")
     return day
 
@@ -63,7 +64,7 @@ def days_in(cell: object) -> list[dt.date]:
     """Every day of this or a near century that the cell can be read as."""
     found = _readings(cell)
     days = found.values() if isinstance(found, dict) else filter(None, [found])
-    return [day for day in days if 1900 < day.year < 2200]
+    return [day for day in days if day.year in _YEARS]
 
 
 def parse_dates(
@@ -81,21 +82,17 @@ def parse_dates(
 
 
 def _refuse_half_converted(
-    column: Column, readings: list[Reading], locate: Callable[[int], str]
+    column: Column, readings: list[_Days], locate: Callable[[int], str]
 ) -> None:
     """A spreadsheet of another locale makes 6 July of 07/06/2021, and leaves 14/06/2021 as text."""
     days = {at: cell for at, cell in enumerate(readings) if isinstance(cell, dt.date)}
     texts = [cell for cell in readings if isinstance(cell, dict)]
-    is_split = all(day.day <= 12 for day in days.values()) and not any(
-        {"dmy", "mdy"} <= orders.keys() for orders in texts
-    )
+    either_way = any({"dmy", "mdy"} <= orders.keys() for orders in texts)
+    if either_way or len(texts) < _FEWEST_OF_EACH or any(day.day > 12 for day in days.values()):
+        return
     months = {(day.year, day.month) for orders in texts for day in orders.values()}
     fit_if_swapped = sum((day.year, day.day) in months for day in days.values())
-    if (
-        is_split
-        and len(texts) >= _FEWEST_OF_EACH
-        and fit_if_swapped >= max(_FEWEST_OF_EACH, 0.7 * len(days))
-    ):
+    if fit_if_swapped >= max(_FEWEST_OF_EACH, 0.7 * len(days)):
         row = int(np.argmax(column.codes == min(days)))
         raise DataError(
             f"{locate(row)}: days up to the 12th are written unlike later ones, as when a "
@@ -129,7 +126,7 @@ def _choose_order(
     return best
 
 
-def _readings(cell: object) -> Reading:
+def _readings(cell: object) -> _Days:
     if isinstance(cell, dt.date) and cell is not pd.NaT:
         return _day(cell.year, cell.month, cell.day)
     text = text_of(cell)

@@ -57,9 +57,10 @@ def replay_notices(table: pd.DataFrame, manifest: Manifest) -> list[Text]:
         names, first = _listed(map(as_given, moved["name"].unique())), moved["origin"].min().date()
         found.append(say("report.stepped", stations=names, day=full_day(first)))
     cases = scored(table)
-    lacked = cases["lacked"].str.split().explode().value_counts() / len(cases)
-    if "experience" in lacked:
-        found.append(say("report.experience", n=round(lacked["experience"] * len(cases))))
+    counts = cases["lacked"].str.split().explode().value_counts()
+    if "experience" in counts:
+        found.append(say("report.experience", n=int(counts["experience"])))
+    lacked = counts / len(cases)
     for name, share in lacked[lacked >= OFTEN].items():
         if name == "earlier_years":
             found.append(say("report.earlier_years", share=f"{share:.0%}"))
